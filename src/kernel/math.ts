@@ -1,0 +1,112 @@
+/**
+ * Elementary functions on f64 lanes, with no branches and no tables. Each reduces its argument and sums a Taylor
+ * series, cut off where the result's precision allows.
+ */
+import type { Element } from "./element.ts";
+import { select, type Value } from "./ir.ts";
+
+/** How many bits of a result must be right. */
+export type Precision = "single" | "double";
+
+/** Adding this to a small float leaves the nearest integer in the sum's low bits. */
+const ROUNDER = 1.5 * 2 ** 52;
+const FRACTION_BITS = 52;
+const EXPONENT_BIAS = 1023;
+
+/** ln 2 and π/2 as sums whose leading parts are short, so that multiples of those are exact. */
+const LN2_PARTS = [0.6931471803691238, 1.9082149292705877e-10];
+const HALF_PI_PARTS = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21];
+
+const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
+
+/** The sum of `coefficient(n) * x^n` over the first `terms` values of n. */
+function series(x: Value, terms: number, coefficient: (n: number) => number): Value {
+  // Even and odd powers are summed apart, which halves the chain of dependent operations.
+  const squared = x.mul(x);
+  const from = (n: number): Value =>
+    n + 2 < terms
+      ? from(n + 2)
+          .mul(squared)
+          .add(coefficient(n))
+      : x.like(coefficient(n));
+  return from(0).add(from(1).mul(x));
+}
+
+/** e^x for x ≤ 0, or NaN. */
+export function expOfNonPositive(x: Value, precision: Precision): Value {
+  const isDouble = precision === "double";
+  // Below these, e^x is zero at that precision.
+  const clipped = x.max(isDouble ? -750 : -140);
+  const rounded = clipped.mul(Math.LOG2E).add(ROUNDER);
+  const twos = rounded.sub(ROUNDER);
+  const rest = (isDouble ? LN2_PARTS : [Math.LN2]).reduce((left, part) => left.sub(twos.mul(part)), clipped);
+  // The power of two is built too large and then scaled down, so that subnormal results round correctly.
+  const headroom = isDouble ? 64 : 0;
+  const power = rounded
+    .bitcast("i64")
+    .add(EXPONENT_BIAS + headroom)
+    .shl(FRACTION_BITS)
+    .bitcast("f64");
+  const result = series(rest, isDouble ? 14 : 8, (n) => 1 / factorial(n)).mul(power);
+  return isDouble ? result.mul(2 ** -headroom) : result;
+}
+
+/** ln(1 + x) for finite x > -1, or NaN. */
+export function log1p(x: Value, precision: Precision): Value {
+  // With 1 + x = 2^k * m and m between √½ and √2, the result is k ln 2 + 2 atanh((m - 1) / (m + 1)).
+  const biased = x.add(1).mul(Math.SQRT2).bitcast("u64").shr(FRACTION_BITS);
+  const power = biased.shl(FRACTION_BITS).bitcast("f64");
+  const twos = biased
+    .or(x.like(2 ** 52).bitcast("u64"))
+    .bitcast("f64")
+    .sub(2 ** 52 + EXPONENT_BIAS);
+  // Taken from x and not from 1 + x, the ratio keeps the digits of a small x.
+  const ratio = x.sub(power.sub(1)).div(x.add(power.add(1)));
+  const atanh = series(ratio.mul(ratio), precision === "double" ? 11 : 5, (n) => 2 / (2 * n + 1)).mul(ratio);
+  return twos.mul(Math.LN2).add(atanh);
+}
+
+/** The cosine and the sine. The error stays below the spacing of floats near x. */
+function unitCircle(x: Value): [Value, Value] {
+  const rounded = x.mul(2 / Math.PI).add(ROUNDER);
+  const quarters = rounded.sub(ROUNDER);
+  const reduced = HALF_PI_PARTS.reduce((left, part) => left.sub(quarters.mul(part)), x);
+  const rest = reduced.min(1).max(-1);
+  const negatedSquare = rest.mul(rest).neg();
+  const cos = series(negatedSquare, 9, (n) => 1 / factorial(2 * n));
+  const sin = series(negatedSquare, 9, (n) => 1 / factorial(2 * n + 1)).mul(rest);
+  const [isQuarter, isHalf] = [1, 2].map((bit) => rounded.bitcast("i64").and(bit).ne(0));
+  const turnHalf = (part: Value): Value => select(isHalf, part.neg(), part);
+  return [turnHalf(select(isQuarter, sin.neg(), cos)), turnHalf(select(isQuarter, cos, sin))];
+}
+
+/** The angle of the finite point (x, y), from -π to π. */
+function angle(x: Value, y: Value): Value {
+  const [near, far] = [y.abs().min(x.abs()), y.abs().max(x.abs())];
+  // Turning back by an eighth of a circle brings the tangent under tan(π/8).
+  const isSteep = near.gt(far.mul(Math.SQRT2 - 1));
+  const tangent = select(isSteep, near.sub(far), near).div(select(isSteep, near.add(far), far).max(Number.MIN_VALUE));
+  const atan = series(tangent.mul(tangent).neg(), 21, (n) => 1 / (2 * n + 1)).mul(tangent);
+  const inOctant = select(isSteep, atan.add(Math.PI / 4), atan);
+  const inQuadrant = select(y.abs().gt(x.abs()), inOctant.neg().add(Math.PI / 2), inOctant);
+  const inHalf = select(x.lt(0), inQuadrant.neg().add(Math.PI), inQuadrant);
+  return select(y.lt(0), inHalf.neg(), inHalf);
+}
+
+/** e^z for a real or complex z whose real part is below 700. */
+export function exp([re, im]: Element): Element {
+  const shrunk = expOfNonPositive(re.abs().neg(), "double");
+  const size = select(re.gt(0), re.like(1).div(shrunk), shrunk);
+  return im === undefined ? [size] : unitCircle(im).map((part) => part.mul(size));
+}
+
+/** ln(1 + z) for a complex z within the unit circle. */
+export function complexLog1p([re, im]: Element): Element {
+  const shifted = re.add(1);
+  const squaredSize = shifted.mul(shifted).add(im.mul(im));
+  // Near z = -1, the size of 1 + z has digits that its excess over 1 has lost. There it is scaled up instead.
+  const isSmall = squaredSize.lt(0.5);
+  const excess = select(isSmall, squaredSize.mul(2 ** 200).sub(1), re.mul(re.add(2)).add(im.mul(im)));
+  const logSquared = log1p(excess, "double").sub(select(isSmall, re.like(200 * Math.LN2), 0));
+  return [logSquared.mul(0.5), angle(shifted, im)];
+}
