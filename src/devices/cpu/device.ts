@@ -1,0 +1,77 @@
+import type {
+  CheckTask,
+  Compaction,
+  CompactTask,
+  Device,
+  GatherTask,
+  Launch,
+  MapTask,
+  ScanTask,
+  ScatterTask,
+  Storage,
+} from "../device.ts";
+import { Heap } from "./memory/heap.ts";
+import { Runtime } from "./runtime.ts";
+import { prepareCheck } from "./schedules/check.ts";
+import { prepareCompact } from "./schedules/compact.ts";
+import { prepareGather, prepareScatter } from "./schedules/indexed.ts";
+import { prepareMap } from "./schedules/map.ts";
+import { prepareScan } from "./schedules/scan.ts";
+import { tuning } from "./tuning.ts";
+
+export class CpuDevice implements Device {
+  readonly name = "cpu";
+  readonly runtime = new Runtime();
+  readonly heap: Heap = new Heap(this, this.runtime.arena, tuning.heapBudget);
+  revision = 0;
+
+  /** Undefined restores the default. */
+  setThreads(threads: number | undefined): void {
+    this.runtime.setThreads(threads);
+    this.revision++;
+  }
+
+  requireRoom(bytes: number): void {
+    this.heap.requireRoom(bytes);
+  }
+
+  allocate(bytes: number): Storage {
+    return this.heap.allocate(bytes);
+  }
+
+  map(task: MapTask): Launch {
+    return prepareMap(this.runtime, task);
+  }
+
+  check(task: CheckTask): Launch {
+    return prepareCheck(this.runtime, task);
+  }
+
+  gather(task: GatherTask): Launch {
+    return prepareGather(this.runtime, task);
+  }
+
+  scatter(task: ScatterTask): Launch {
+    return prepareScatter(this.runtime, task);
+  }
+
+  scan(task: ScanTask): Launch {
+    return prepareScan(this.runtime, task, false);
+  }
+
+  reduce(task: ScanTask): Launch {
+    return prepareScan(this.runtime, task, true);
+  }
+
+  compact(task: CompactTask): Compaction {
+    return prepareCompact(this.runtime, task);
+  }
+}
+
+let instance: CpuDevice | undefined;
+
+/** Made on first use, so that importing the library reserves no memory. */
+export function cpu(): CpuDevice {
+  instance ??= new CpuDevice();
+  return instance;
+}

@@ -1,0 +1,82 @@
+import type { Frame } from "../device.ts";
+import type { CachedKernel } from "./kernels.ts";
+import type { HeapStorage } from "./memory/heap.ts";
+import { FAULT, PARAMETERS, PHASE } from "./memory/map.ts";
+import type { Runtime } from "./runtime.ts";
+import { parametersOf } from "./schedules/nest.ts";
+import { runAlone } from "./threads/pool.ts";
+import { stepsOf, type Tiling, tileCount } from "./tiling.ts";
+import { tuning } from "./tuning.ts";
+
+const FIRST_WORD = PARAMETERS / 4;
+
+/** A kernel with all that it needs for one layout of its operands, except where they lie. */
+export class Job {
+  readonly tiles: number;
+
+  readonly #words: Int32Array;
+  readonly #parameters: Int32Array;
+  /** For each stream, the slot that holds it, or -1, and the width of that slot's elements. */
+  readonly #slots: readonly number[];
+  readonly #widths: readonly number[];
+  readonly #isLarge: boolean;
+
+  /** `nanos` estimates one step of the loops. `extras` are the numbers that the kernel reads with `nest.extra`. */
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly kernel: CachedKernel,
+    tiling: Tiling,
+    nanos: number,
+    extras: readonly number[] = [],
+  ) {
+    this.tiles = tileCount(tiling);
+    this.#words = runtime.arena.words;
+    this.#parameters = new Int32Array(parametersOf(tiling, extras));
+    this.#slots = tiling.streams.map(({ slot }) => slot?.index ?? -1);
+    this.#widths = tiling.streams.map(({ slot }) => slot?.width ?? 0);
+    this.#isLarge = this.tiles > 1 && nanos * stepsOf(tiling.loops) >= tuning.threadedNanos;
+  }
+
+  /** Whether workers would help with it now. */
+  get isShared(): boolean {
+    return this.#isLarge && this.runtime.pool.isReady();
+  }
+
+  /** Whether the kernel met a bad index since `bind`. */
+  get hasFaulted(): boolean {
+    return this.#words[FAULT / 4] !== 0;
+  }
+
+  bind(frame: Frame): void {
+    const words = this.#words;
+    const parameters = this.#parameters;
+    const slots = this.#slots;
+    for (let i = 0; i < parameters.length; i++) words[FIRST_WORD + i] = parameters[i];
+    for (let i = 0; i < slots.length; i++) {
+      if (slots[i] < 0) continue;
+      const view = frame[slots[i]];
+      words[FIRST_WORD + i] += (view.storage as HeapStorage).address + view.offset * this.#widths[i];
+    }
+    words[FAULT / 4] = 0;
+    this.runtime.trace?.add(this.kernel);
+  }
+
+  setPhase(phase: number): void {
+    this.#words[PHASE / 4] = phase;
+  }
+
+  /** Runs the tiles on whichever threads are there. */
+  run(): void {
+    if (this.isShared) this.runtime.pool.run(this.kernel, this.tiles);
+    else this.runInOrder();
+  }
+
+  runInOrder(): void {
+    runAlone(this.kernel, this.tiles);
+  }
+
+  launch(frame: Frame): void {
+    this.bind(frame);
+    this.run();
+  }
+}

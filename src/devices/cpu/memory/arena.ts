@@ -1,0 +1,60 @@
+import { DeviceError } from "../../../core/errors.ts";
+import { ALIGNMENT, Allocator, type Block } from "./allocator.ts";
+import { HEAP_START, MAX_PAGES, PAGE_BYTES } from "./map.ts";
+
+/** Growing has a fixed cost, and pages cost nothing until they are touched. */
+const LEAST_GROWTH = 2 ** 25;
+
+function createMemory(): WebAssembly.Memory {
+  try {
+    return new WebAssembly.Memory({ initial: HEAP_START / PAGE_BYTES, maximum: MAX_PAGES, shared: true });
+  } catch (cause) {
+    throw new DeviceError("could not reserve WebAssembly memory; is the address space limited (ulimit -v)?", { cause });
+  }
+}
+
+/** WebAssembly's memory, which grows on demand and never shrinks. */
+export class Arena {
+  readonly memory = createMemory();
+  /** The fixed regions. A view of shared memory stays valid when it grows. */
+  readonly words = new Int32Array(this.memory.buffer, 0, HEAP_START / 4);
+  /** The bytes that storages can take, at most and so far. */
+  readonly capacity = MAX_PAGES * PAGE_BYTES - HEAP_START;
+  size = 0;
+
+  readonly #allocator = new Allocator(HEAP_START);
+  #bytes = new Uint8Array(this.memory.buffer);
+
+  allocate(bytes: number): Block | undefined {
+    return this.#allocator.allocate(bytes) ?? (this.#growFor(bytes) ? this.#allocator.allocate(bytes) : undefined);
+  }
+
+  release(block: Block): void {
+    this.#allocator.release(block);
+  }
+
+  window(address: number, length: number): Uint8Array {
+    return this.#bytes.subarray(address, address + length);
+  }
+
+  write(address: number, bytes: Uint8Array): void {
+    this.#bytes.set(bytes, address);
+  }
+
+  #growFor(bytes: number): boolean {
+    const missing = Math.max(bytes, ALIGNMENT) - this.#allocator.freeAtEnd;
+    const left = this.capacity - this.size;
+    if (missing > left) return false;
+    const pages = Math.ceil(Math.min(Math.max(missing, LEAST_GROWTH), left) / PAGE_BYTES);
+    try {
+      this.memory.grow(pages);
+    } catch {
+      // The system has no more to give, so room must be made within what there is.
+      return false;
+    }
+    this.#bytes = new Uint8Array(this.memory.buffer);
+    this.#allocator.extend(pages * PAGE_BYTES);
+    this.size += pages * PAGE_BYTES;
+    return true;
+  }
+}

@@ -1,0 +1,32 @@
+import { type CachedKernel, KernelCache } from "./kernels.ts";
+import { Arena } from "./memory/arena.ts";
+import { MAX_THREADS } from "./memory/map.ts";
+import { availableCores } from "./threads/host.ts";
+import { Pool } from "./threads/pool.ts";
+
+/** What every launch on the CPU shares. */
+export class Runtime {
+  readonly arena = new Arena();
+  readonly kernels = new KernelCache(this.arena.memory);
+  pool!: Pool;
+  /** Collects the kernels that are launched, for debugging. */
+  trace: Set<CachedKernel> | undefined = undefined;
+
+  #threadLimit = "";
+
+  constructor() {
+    this.setThreads(undefined);
+  }
+
+  /** Why there are not more threads. */
+  get threadLimit(): string {
+    return this.pool.failure ?? this.#threadLimit;
+  }
+
+  setThreads(threads: number | undefined): void {
+    const { count, limit } = threads === undefined ? availableCores() : { count: threads, limit: "set by configure()" };
+    this.pool?.stop();
+    this.pool = new Pool(this.arena, Math.min(count, MAX_THREADS));
+    this.#threadLimit = count > MAX_THREADS ? `the pool has at most ${MAX_THREADS} threads` : limit;
+  }
+}

@@ -1,0 +1,148 @@
+/**
+ * The kernel of gathers and scatters: elementwise work in which one stream is moved by indices. It checks each index
+ * that it follows, so it stays inside its tensors whatever was or was not checked before.
+ */
+import type { DType } from "../../../core/dtype.ts";
+import { range } from "../../../core/shape.ts";
+import { plainPlace, unravel, wrappedPlace } from "../../../kernel/bounds.ts";
+import type { KernelBuilder } from "../../../kernel/builder.ts";
+import { load, type Value } from "../../../kernel/ir.ts";
+import type { Schedule } from "../kernels.ts";
+import { FAULT, PHASE } from "../memory/map.ts";
+import { tuning } from "../tuning.ts";
+import { placeAt, readElement } from "./lanes.ts";
+import { Cursor, enterNest, type LoopForm, type Nest, type Pointers, u32, walk } from "./nest.ts";
+import { type Elementwise, writeRow, writeVector } from "./row.ts";
+
+export interface LookupForm {
+  readonly dtype: DType;
+  /** Each axis's stride in bytes, if it is built in. */
+  readonly strides: readonly (number | undefined)[];
+}
+
+/** The streams are those of `work`, then one for each lookup. The extras are each lookup's size and its axes'. */
+export interface IndexedVariant {
+  readonly work: Elementwise;
+  /** Which of the work's streams the lookups move. */
+  readonly moved: number;
+  readonly lookups: readonly LookupForm[];
+  readonly nest: readonly LoopForm[];
+  /** Whether the indices stand still along the innermost loop, and so pick whole rows. */
+  readonly hasRows: boolean;
+  /** Whether the outermost loop counts owners, each of which applies only the updates to its part of the target. */
+  readonly isOwned: boolean;
+}
+
+const UNROLL = 4;
+
+type PlaceRule = typeof plainPlace;
+
+class Lookups {
+  readonly #axes: { size: Value; sizes: Value[]; strides: Value[] }[];
+
+  constructor(
+    private readonly k: KernelBuilder,
+    private readonly variant: IndexedVariant,
+    { extra }: Nest,
+  ) {
+    let next = 0;
+    this.#axes = variant.lookups.map(({ strides }) => ({
+      size: k.let("limit", extra("size", next++).to("u64")),
+      sizes: strides.slice(1).map(() => extra("axisSize", next++)),
+      strides: strides.map((known) => (known === undefined ? extra("axisStride", next++) : u32(known))),
+    }));
+  }
+
+  /** Reads the indices at `pointers`, hands `onBad` each one's test, and returns the work's pointers, moved. */
+  follow(pointers: Pointers, placeOf: PlaceRule, onBad: (isBad: Value) => void): Pointers {
+    const { work, lookups, moved } = this.variant;
+    let address = pointers[moved];
+    for (const [i, { size, sizes, strides }] of this.#axes.entries()) {
+      const [index] = readElement(lookups[i].dtype, placeAt(pointers[work.dtypes.length + i]));
+      const place = this.k.let("place", placeOf(index, size));
+      onBad(place.ge(size));
+      address = unravel(place.to("u32"), sizes).reduce(
+        (sum, coordinate, axis) => sum.add(coordinate.mul(strides[axis])),
+        address,
+      );
+    }
+    return pointers.slice(0, work.dtypes.length).with(moved, address);
+  }
+
+  /** Follows indices of either sign, and ends the tile at a bad one. */
+  followOrFault(pointers: Pointers): Pointers {
+    const { k } = this;
+    return this.follow(pointers, wrappedPlace, (isBad) => {
+      k.if(isBad, () => {
+        k.store(u32(FAULT), u32(1));
+        k.return();
+      });
+    });
+  }
+}
+
+/** Lists a batch's pointers in scratch memory, keeping those that this tile's owner must apply, then applies them. */
+function applyOwned(
+  k: KernelBuilder,
+  nest: Nest,
+  batch: Cursor,
+  lookups: Lookups,
+  apply: (pointers: Pointers) => void,
+): void {
+  const ownerMask = k.let("ownerMask", load("u32", u32(PHASE)));
+  const end = k.variable("end", nest.scratch);
+  let entry: Pointers = [];
+  batch.sweep(1, (pointers) => {
+    entry = k.variables("entry", lookups.followOrFault(pointers));
+    k.storeAll(entry.map((value, i) => ({ address: end.add(4 * i), value })));
+    const isOwn = entry[0].shr(tuning.ownedBlockShift).and(ownerMask).eq(nest.spans[0].start);
+    k.set(end, end.add(isOwn.to("u32").mul(4 * entry.length)));
+  });
+  const next = k.variable("next", nest.scratch);
+  k.while(next.ne(end), () => {
+    apply(
+      k.variables(
+        "owned",
+        entry.map((_, i) => load("u32", next.add(4 * i))),
+      ),
+    );
+    k.set(next, next.add(4 * entry.length));
+  });
+}
+
+function write(k: KernelBuilder, variant: IndexedVariant): void {
+  const { work, hasRows, isOwned } = variant;
+  const names = [...work.dtypes.map((_, i) => (i === 0 ? "output" : "input")), ...variant.lookups.map(() => "index")];
+  const nest = enterNest(k, variant.nest, names);
+  const lookups = new Lookups(k, variant, nest);
+  const outer = nest.spans.slice(isOwned ? 1 : 0);
+  const row = hasRows ? outer.pop() : undefined;
+  const [picks] = outer.splice(-1);
+  const apply = (pointers: Pointers): void => {
+    if (row) writeRow(k, work, row, pointers);
+    else writeVector(k, work, (i) => placeAt(pointers[i]));
+  };
+
+  walk(k, outer, nest.origin, (start) => {
+    const cursor = new Cursor(k, picks, start);
+    if (isOwned) {
+      cursor.sweepUpTo(tuning.ownedBatch, (pointers, count) => {
+        applyOwned(k, nest, new Cursor(k, { count, strides: picks.strides }, pointers), lookups, apply);
+      });
+      return;
+    }
+    if (row === undefined || row.count.literal !== undefined) {
+      // Most indices count from the start. This loop leaves the first that does not, and the rest, to the next one.
+      cursor.sweep(UNROLL, () => {
+        const group = range(UNROLL).map((i) =>
+          lookups.follow(cursor.ahead(i), plainPlace, (isBad) => k.breakIf(isBad)),
+        );
+        for (const pointers of group) apply(pointers);
+      });
+    }
+    cursor.sweep(1, (pointers) => apply(lookups.followOrFault(pointers)));
+  });
+}
+
+export const gatherSchedule: Schedule<IndexedVariant> = { name: "gather", write };
+export const scatterSchedule: Schedule<IndexedVariant> = { name: "scatter", write };

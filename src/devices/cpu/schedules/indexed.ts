@@ -1,0 +1,166 @@
+/** The gather and scatter primitives: which loops to run, and how threads divide them without meeting. */
+import { widthOf } from "../../../core/dtype.ts";
+import { type Loop, planLoops, type Role } from "../../../core/loops.ts";
+import { type Formula, identity } from "../../../kernel/formulas.ts";
+import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask } from "../../device.ts";
+import { Job } from "../job.ts";
+import type { Schedule } from "../kernels.ts";
+import type { Runtime } from "../runtime.ts";
+import {
+  chooseBlocks,
+  requireCountable,
+  type Stream,
+  sharedColumns,
+  stepsOf,
+  streamingNanos,
+  streamOf,
+  stridesOf,
+  type Tiling,
+  tileCount,
+} from "../tiling.ts";
+import { tuning } from "../tuning.ts";
+import { throwFirstFault } from "./check.ts";
+import { gatherSchedule, type IndexedVariant, scatterSchedule } from "./indexed-kernel.ts";
+import { nestForm, openForm, vectorForm } from "./nest.ts";
+import { elementwise } from "./row.ts";
+
+/** A gather or a scatter with its loops chosen. */
+class IndexedNest {
+  readonly streams: readonly Stream[];
+  readonly loops: readonly Loop[];
+  /** The innermost loop, if the indices stand still along it. */
+  readonly row: Loop | undefined;
+  readonly nanos: number;
+
+  /** `operands` has the written one first, and the indexed one's base at `moved`. */
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly indexed: Indexed,
+    private readonly operands: readonly Operand[],
+    private readonly moved: number,
+    roleOf: (dim: number) => Role,
+  ) {
+    const { base, lookups } = indexed;
+    for (const { check } of lookups) requireCountable(check.size);
+    this.streams = [...operands, ...lookups.map(({ index }) => index)].map(streamOf);
+    // For choosing the order, the indexed operand steps as far as its indices can take it.
+    const reach = base.strides.map((stride, dim) => {
+      const jumps = lookups
+        .filter(({ index }) => index.strides[dim] !== 0)
+        .map(({ axes }) => Math.abs(axes[0]?.stride ?? 0));
+      return Math.abs(stride) || Math.max(0, ...jumps);
+    });
+    const loops = planLoops(base.shape, stridesOf(this.streams), roleOf, moved === 0 ? reach : undefined);
+    const inner = loops[loops.length - 1];
+    const standStill = inner.strides.slice(operands.length).every((stride) => stride === 0);
+    this.row = standStill && inner.strides[0] !== 0 && inner.size > 1 ? inner : undefined;
+    const once: Loop = { size: 1, strides: this.streams.map(() => 0), role: "free" };
+    this.loops = this.row && loops.length === 1 ? [once, inner] : loops;
+    const perLookup = (tuning.stepNanos * lookups.length) / (this.row?.size ?? 1);
+    this.nanos = perLookup + streamingNanos(this.streams, loops);
+  }
+
+  /** The bytes over which the lookups range. */
+  get indexedBytes(): number {
+    const { base, lookups } = this.indexed;
+    return widthOf(base.dtype) * lookups.reduce((count, { check }) => count * check.size, this.row?.size ?? 1);
+  }
+
+  tile(isWhole: (loop: Loop) => boolean, columns?: number): Tiling {
+    const { streams, loops, row, nanos } = this;
+    const isShortRow = (loop: Loop): boolean => loop === row && loop.size <= tuning.shortRow;
+    return {
+      streams,
+      loops,
+      blocks: chooseBlocks(loops, { nanos, columns, isWhole: (loop) => isShortRow(loop) || isWhole(loop) }),
+    };
+  }
+
+  job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
+    const { runtime, streams, row, moved } = this;
+    const width = widthOf(this.indexed.base.dtype);
+    const extras: number[] = [];
+    const lookups = this.indexed.lookups.map(({ index, axes, check }) => {
+      const strides = axes.map(({ stride }) => stride * width);
+      extras.push(
+        check.size,
+        ...axes.slice(1).map(({ size }) => size),
+        ...strides.filter((stride) => stride !== width),
+      );
+      return { dtype: index.dtype, strides: strides.map((stride) => (stride === width ? stride : undefined)) };
+    });
+    const picks = this.loops[this.loops.length - (row ? 2 : 1)];
+    const inner = row ? [openForm(picks), vectorForm(row, streams, tuning.shortRow)] : [vectorForm(picks, streams)];
+    const kernel = runtime.kernels.get(schedule, {
+      work: elementwise(
+        this.operands.map(({ dtype }) => dtype),
+        update ?? identity,
+        update !== undefined,
+        row,
+      ),
+      moved,
+      lookups,
+      nest: nestForm(tiling.loops, ...inner),
+      hasRows: row !== undefined,
+      isOwned: tiling.loops.length > this.loops.length,
+    });
+    return new Job(runtime, kernel, tiling, this.nanos, extras);
+  }
+
+  launch(job: Job, frame: Frame): void {
+    job.launch(frame);
+    if (job.hasFaulted) for (const { check } of this.indexed.lookups) throwFirstFault(this.runtime, check, frame);
+  }
+}
+
+export function prepareGather(runtime: Runtime, { output, source }: GatherTask): Launch {
+  const nest = new IndexedNest(runtime, source, [output, source.base], 1, () => "free");
+  const job = nest.job(
+    gatherSchedule,
+    undefined,
+    nest.tile(() => false),
+  );
+  return (frame) => nest.launch(job, frame);
+}
+
+/**
+ * Elements can meet only along dimensions where the target stands still. A tile takes those whole, so each place has
+ * one writer, who goes in order. If that leaves too few tiles, threads divide the target among themselves instead.
+ */
+export function prepareScatter(runtime: Runtime, { target, inputs, update }: ScatterTask): Launch {
+  const { base } = target;
+  const canMeet = (dim: number): boolean => base.strides[dim] === 0 && base.shape[dim] > 1;
+  // If all that meet write the same bits, neither their order nor their threads matter.
+  const isFill = update === undefined && inputs[0].strides.every((stride, dim) => stride === 0 || !canMeet(dim));
+  const nest = new IndexedNest(runtime, target, [base, ...inputs], 0, (dim) =>
+    canMeet(dim) && !isFill ? "ordered" : "free",
+  );
+  const { loops, streams, row } = nest;
+  const { threads } = runtime.pool;
+  const width = widthOf(base.dtype);
+
+  const isOrdered = ({ role }: Loop): boolean => role === "ordered";
+  const inner = loops[loops.length - 1];
+  const pieces = stepsOf(loops.slice(0, -1).filter((loop) => !isOrdered(loop)));
+  const tiling = nest.tile(
+    isOrdered,
+    loops.some(isOrdered) ? sharedColumns(inner.size, width, pieces, threads) : undefined,
+  );
+  const job = nest.job(scatterSchedule, update, tiling);
+
+  const owners = Math.min(2 ** Math.floor(Math.log2(threads)), tuning.mostOwners);
+  const isWorthOwning = row ? row.size * width >= tuning.ownedRowBytes : nest.indexedBytes >= tuning.ownedTargetBytes;
+  const isLarge = nest.nanos * stepsOf(loops) >= 2 * tuning.threadedNanos;
+  if (tileCount(tiling) >= owners || !isWorthOwning || !isLarge) return (frame) => nest.launch(job, frame);
+
+  const ownerLoop: Loop = { size: owners, strides: streams.map(() => 0), role: "free" };
+  const owned = nest.job(scatterSchedule, update, {
+    streams,
+    loops: [ownerLoop, ...loops],
+    blocks: [1, ...tiling.blocks],
+  });
+  return (frame) => {
+    owned.setPhase(owners - 1);
+    nest.launch(owned.isShared ? owned : job, frame);
+  };
+}

@@ -1,0 +1,199 @@
+/** The two ways to take a combiner through memory: a vector across several lines, or a vector along one. */
+import type { DType } from "../../../core/dtype.ts";
+import { range } from "../../../core/shape.ts";
+import type { KernelBuilder } from "../../../kernel/builder.ts";
+import type { Combiner, State } from "../../../kernel/combiners.ts";
+import { pack, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
+import { VECTOR_BYTES } from "../wasm/registers.ts";
+import { placesAlong, readElement, writeElement } from "./lanes.ts";
+import { Cursor, type Pointers, type Span, u32 } from "./nest.ts";
+
+/** The streams are the outputs, then the inputs. */
+export interface ScanWork {
+  readonly combiner: Combiner;
+  readonly outputs: readonly DType[];
+  readonly inputs: readonly DType[];
+}
+
+/** Neighbouring elements of every stream. */
+export interface Vector {
+  readonly pointers: Pointers;
+  readonly strides: readonly Value[];
+  readonly lanes: number;
+}
+
+/** Turns the running state into the one to write out. Without it a sweep writes nothing. */
+export type Presenter = ((running: State) => State) | undefined;
+
+export const splat = (state: State, lanes: number): State => state.map((part) => part.splat(lanes));
+const pick = (state: State, lanes: readonly number[]): State => state.map((part) => shuffle([part], lanes));
+
+export function writeState(
+  k: KernelBuilder,
+  { combiner, outputs }: ScanWork,
+  { pointers, strides, lanes }: Vector,
+  state: State,
+): void {
+  const elements = combiner.finish(state);
+  k.storeAll(
+    outputs.flatMap((dtype, i) => writeElement(dtype, placesAlong(pointers[i], strides[i], lanes), elements[i])),
+  );
+}
+
+function readState(
+  { combiner, outputs, inputs }: ScanWork,
+  { pointers, strides, lanes }: Vector,
+  position: Value,
+): State {
+  const first = outputs.length;
+  const elements = inputs.map((dtype, i) =>
+    readElement(dtype, placesAlong(pointers[first + i], strides[first + i], lanes)),
+  );
+  return splat(combiner.lift(elements, position), lanes);
+}
+
+/** A cursor whose last pointer is the position along the line. */
+function cursorAlong(k: KernelBuilder, line: Span, from: Pointers): Cursor {
+  return new Cursor(k, { count: line.count, strides: [...line.strides, u32(1)] }, [...from, line.start]);
+}
+
+function step(k: KernelBuilder, work: ScanWork, vector: Vector, running: State, present: Presenter): void {
+  k.setAll(
+    running,
+    work.combiner.combine(running, readState(work, vector, vector.pointers[vector.pointers.length - 1])),
+  );
+  if (present) writeState(k, work, vector, present(running));
+}
+
+/** Each lane follows its own line, so the rounding is that of a plain loop. */
+export function sweepAcross(
+  k: KernelBuilder,
+  work: ScanWork,
+  line: Span,
+  first: Vector,
+  running: State,
+  present: Presenter,
+): void {
+  cursorAlong(k, line, first.pointers).sweep(1, (pointers) => step(k, work, { ...first, pointers }, running, present));
+}
+
+/**
+ * The inclusive scan of a vector's lanes. At each level, the upper half of a block is combined with the total of the
+ * lower half. Chunks are joined by the same rule, and under it a sum of non-negative values cannot fall.
+ */
+function prefixes(combiner: Combiner, state: State, perRegister: number): State {
+  const { lanes } = state[0];
+  if (lanes > perRegister) {
+    const half = range(lanes / 2);
+    const [low, high] = [half, half.map((lane) => lane + lanes / 2)].map((which) =>
+      prefixes(combiner, pick(state, which), perRegister),
+    );
+    const upper = combiner.combine(
+      pick(
+        low,
+        half.map(() => lanes / 2 - 1),
+      ),
+      high,
+    );
+    return low.map((part, i) => shuffle([part, upper[i]], range(lanes)));
+  }
+  let scanned = state;
+  for (let half = 1; half < lanes; half *= 2) {
+    const sources = range(lanes).map((lane) => (lane & half ? lanes + lane - (lane % half) - 1 : lane));
+    const lower = scanned.map((part, i) => shuffle([combiner.identity[i].splat(lanes), part], sources));
+    scanned = combiner.combine(lower, scanned);
+  }
+  return scanned;
+}
+
+function perRegisterOf({ identity }: Combiner): number {
+  return VECTOR_BYTES / sizeOf(identity[0].type);
+}
+
+/** Totals by lane, and joins the lanes at the end. */
+function totalByLanes(
+  k: KernelBuilder,
+  work: ScanWork,
+  cursor: Cursor,
+  strides: readonly Value[],
+  running: State,
+): void {
+  const { combiner } = work;
+  const lanes = 4 * perRegisterOf(combiner);
+  k.if(cursor.left.ge(lanes), () => {
+    let totals: State = k.variables("totals", splat(combiner.identity, lanes));
+    cursor.sweep(lanes, (pointers) => step(k, work, { pointers, strides, lanes }, totals, undefined));
+    for (let half = lanes / 2; half >= 1; half /= 2) {
+      totals = combiner.combine(
+        pick(totals, range(half)),
+        pick(
+          totals,
+          range(half).map((lane) => lane + half),
+        ),
+      );
+    }
+    k.setAll(running, combiner.combine(running, totals));
+  });
+}
+
+function scanByVectors(
+  k: KernelBuilder,
+  work: ScanWork,
+  cursor: Cursor,
+  strides: readonly Value[],
+  running: State,
+  present: Presenter,
+): void {
+  const { combiner } = work;
+  const perRegister = perRegisterOf(combiner);
+  const lanes =
+    combiner.grouping === "neighbours" || combiner.isCostly || combiner.identity.length > 1 ? 2 * perRegister : 8;
+  // One register holds the running state in every lane.
+  const spread = k.variables("spread", splat(running, perRegister));
+  const before = pick(
+    spread,
+    range(lanes).map((lane) => lane % perRegister),
+  );
+  const offsets = k.let("offsets", pack(range(lanes).map(u32)));
+
+  cursor.sweep(lanes, (pointers) => {
+    const vector = { pointers, strides, lanes };
+    const elements = k.variables("elements", readState(work, vector, offsets.add(pointers[pointers.length - 1])));
+    const scan = (): void => {
+      const after = k.variables("after", combiner.combine(before, prefixes(combiner, elements, perRegister)));
+      if (present) writeState(k, work, vector, present(after));
+      k.setAll(
+        spread,
+        pick(
+          after,
+          range(perRegister).map(() => lanes - 1),
+        ),
+      );
+    };
+    const repeat = (): void => present && writeState(k, work, vector, present(before));
+    if (combiner.displaces) k.if(combiner.displaces(before, elements).bitmask().eq(0), repeat, scan);
+    else scan();
+  });
+  k.setAll(running, pick(spread, [0]));
+}
+
+/** How a sweep along one line takes its elements, short of its end. */
+export type Pace = "single" | "unrolled" | "vectors" | "unordered";
+
+export function sweepAlong(
+  k: KernelBuilder,
+  work: ScanWork,
+  line: Span,
+  from: Pointers,
+  pace: Pace,
+  running: State,
+  present: Presenter,
+): void {
+  const cursor = cursorAlong(k, line, from);
+  const { strides } = line;
+  const single = (pointers: Pointers): void => step(k, work, { pointers, strides, lanes: 1 }, running, present);
+  if (pace === "unordered") totalByLanes(k, work, cursor, strides, running);
+  if (pace === "vectors") scanByVectors(k, work, cursor, strides, running, present);
+  if (pace === "unrolled") cursor.sweep(4, () => range(4).map((i) => single(cursor.ahead(i))));
+  cursor.sweep(1, single);
+}

@@ -1,0 +1,147 @@
+import { DeviceError } from "../../../core/errors.ts";
+import type { Arena } from "../memory/arena.ts";
+import { PAGE_BYTES } from "../memory/map.ts";
+import { tuning } from "../tuning.ts";
+import {
+  Board,
+  CALLER_SLEEPS,
+  EPOCH,
+  FAILED,
+  KERNEL_ID,
+  KERNEL_LENGTH,
+  MEMORY_SIZE,
+  PENDING,
+  SLEEPERS,
+  STARTED,
+  scratchOf,
+  spinWhile,
+  type TileRunner,
+} from "./board.ts";
+import { availableCores, startWorker, type WorkerHandle } from "./host.ts";
+
+export interface CompiledKernel {
+  readonly id: number;
+  readonly binary: Uint8Array;
+  readonly run: TileRunner;
+}
+
+const NAP_MILLISECONDS = 50;
+
+export function runAlone({ run }: CompiledKernel, tiles: number): void {
+  for (let tile = 0; tile < tiles; tile++) run(tile, scratchOf(0));
+}
+
+/** Runs a job's tiles on the calling thread and on workers, which start with the first job. */
+export class Pool {
+  /** Why the workers were given up, if they were. */
+  failure: string | undefined = undefined;
+
+  #board: Board | undefined = undefined;
+  readonly #workers: WorkerHandle[] = [];
+  /** Until this time, workers are left out because they have been slowing calls down. */
+  #aloneUntil = 0;
+  /** Milliseconds that workers have lately saved, or cost if negative. */
+  #saved = 0;
+
+  constructor(
+    private readonly arena: Arena,
+    private readonly wanted: number,
+  ) {}
+
+  get threads(): number {
+    return this.failure === undefined ? this.wanted : 1;
+  }
+
+  get startedWorkers(): number {
+    return this.#board && this.failure === undefined ? Atomics.load(this.#board.words, STARTED) : 0;
+  }
+
+  /** Whether a job launched now can expect help. Starts the workers if need be. */
+  isReady(): boolean {
+    if (this.threads === 1) return false;
+    this.#board ??= this.#start();
+    return this.startedWorkers > 0 && (this.#aloneUntil === 0 || this.#hasRested());
+  }
+
+  /** Call only when ready. */
+  run(kernel: CompiledKernel, tiles: number): void {
+    const board = this.#board as Board;
+    const { words } = board;
+    if (words[KERNEL_ID] !== kernel.id) {
+      board.mailbox.set(kernel.binary);
+      words[KERNEL_LENGTH] = kernel.binary.length;
+      words[KERNEL_ID] = kernel.id;
+    }
+    words[MEMORY_SIZE] = this.arena.size / PAGE_BYTES;
+    const start = performance.now();
+    board.deal(tiles);
+    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, EPOCH, tiles - 1);
+
+    let own = 0;
+    for (let tile = board.claim(0); tile >= 0; tile = board.claim(0), own++) kernel.run(tile, scratchOf(0));
+    board.report(own);
+    const worked = performance.now() - start;
+    this.#awaitWorkers(words, worked);
+    this.#review(own === 0 ? 0 : (worked * (tiles - own)) / own, performance.now() - start - worked);
+  }
+
+  stop(): void {
+    for (const worker of this.#workers.splice(0)) worker.terminate();
+  }
+
+  #start(): Board {
+    const { wanted: threads } = this;
+    const board = new Board(threads);
+    // With more threads than cores, one that spins takes the core from one that works.
+    const spinMilliseconds = threads > availableCores().count ? 0 : tuning.workerSpinMilliseconds;
+    const setup = { memory: this.arena.memory, buffer: board.buffer, threads, spinMilliseconds };
+    try {
+      for (let thread = 1; thread < threads; thread++) {
+        this.#workers.push(
+          startWorker({ ...setup, thread }, (error) => this.#giveUp(`a worker failed: ${error.message}`)),
+        );
+      }
+    } catch (error) {
+      this.#giveUp(`workers could not start: ${(error as Error).message}`);
+    }
+    return board;
+  }
+
+  #giveUp(reason: string): void {
+    this.failure ??= reason;
+    this.stop();
+  }
+
+  #awaitWorkers(words: Int32Array, worked: number): void {
+    // Naps are counted and not the clock, which also runs while the whole process is suspended.
+    let napsLeft = (tuning.lostWorkerMilliseconds + tuning.lostWorkerFactor * worked) / NAP_MILLISECONDS;
+    for (let pending = Atomics.load(words, PENDING); pending > 0; pending = Atomics.load(words, PENDING)) {
+      if (spinWhile(words, PENDING, pending, tuning.callerSpinMilliseconds)) continue;
+      // Sleeping frees this core for a worker that lost its own in the middle of a tile.
+      Atomics.store(words, CALLER_SLEEPS, 1);
+      while (Atomics.wait(words, PENDING, pending, NAP_MILLISECONDS) === "timed-out") {
+        if (--napsLeft <= 0) this.#fail("a worker stopped in the middle of a call");
+      }
+      Atomics.store(words, CALLER_SLEEPS, 0);
+    }
+    if (Atomics.load(words, FAILED) !== 0) this.#fail("a worker failed in the middle of a call");
+  }
+
+  #fail(reason: string): never {
+    this.#giveUp(reason);
+    throw new DeviceError(`${reason}, which may have written part of its result; later calls run on one thread`);
+  }
+
+  /** On a busy machine a worker can be paused while it holds a tile. If waiting outweighs the help, rest them. */
+  #review(helped: number, waited: number): void {
+    this.#saved = Math.min(this.#saved + helped - waited, tuning.stallCreditMilliseconds);
+    if (this.#saved >= -tuning.stallCreditMilliseconds) return;
+    this.#aloneUntil = performance.now() + Math.min(-this.#saved * tuning.restFactor, tuning.longestRestMilliseconds);
+    this.#saved = 0;
+  }
+
+  #hasRested(): boolean {
+    if (performance.now() >= this.#aloneUntil) this.#aloneUntil = 0;
+    return this.#aloneUntil === 0;
+  }
+}

@@ -1,0 +1,94 @@
+/** Cuts a nest of loops into tiles. A tile is a box: one block of each loop. */
+import { widthOf } from "../../core/dtype.ts";
+import { OutOfMemoryError } from "../../core/errors.ts";
+import type { Loop } from "../../core/loops.ts";
+import { numelOf, type Strides } from "../../core/shape.ts";
+import type { Operand, Slot } from "../device.ts";
+import { tuning } from "./tuning.ts";
+
+/** An address that moves with the loops. Without a slot it is a plain counter. Offset and strides are in bytes. */
+export interface Stream {
+  readonly slot: Slot | undefined;
+  readonly offset: number;
+  readonly strides: Strides;
+  readonly width: number;
+}
+
+export function streamOf({ storage, dtype, offset, strides }: Operand): Stream {
+  const width = widthOf(dtype);
+  return { slot: storage, offset: offset * width, strides: strides.map((stride) => stride * width), width };
+}
+
+export function counterOf(strides: Strides): Stream {
+  return { slot: undefined, offset: 0, strides, width: 1 };
+}
+
+export const stridesOf = (streams: readonly Stream[]): Strides[] => streams.map(({ strides }) => strides);
+export const stepsOf = (loops: readonly Loop[]): number => numelOf(loops.map(({ size }) => size));
+
+/** Kernels count in 32 bits. Only broadcasting can get this far within the memory's limit. */
+export function requireCountable(count: number): void {
+  if (count >= 2 ** 32) {
+    throw new OutOfMemoryError(`needs to count ${count} elements, but one call on the CPU takes fewer than 2^32`);
+  }
+}
+
+/** Whether vectors can cover a stream along a loop: it stands still, or takes every element or every other one. */
+export function isRegular(stride: number, width: number): boolean {
+  return stride === 0 || Math.abs(stride) === width || stride === 2 * width;
+}
+
+/** A rough time for one step of the innermost loop, from which tiles are sized. */
+export function streamingNanos(streams: readonly Stream[], loops: readonly Loop[]): number {
+  const { size, strides } = loops.at(-1) as Loop;
+  const nanosOf = ({ width }: Stream, i: number): number =>
+    isRegular(strides[i], width) ? Math.abs(strides[i]) * tuning.byteNanos : tuning.stepNanos;
+  return streams.map(nanosOf).reduce((a, b) => a + b, tuning.stepNanos / size + tuning.byteNanos);
+}
+
+export interface Tiling {
+  readonly streams: readonly Stream[];
+  readonly loops: readonly Loop[];
+  readonly blocks: readonly number[];
+}
+
+export interface BlockRules {
+  readonly nanos: number;
+  /** The loops that a tile must take whole. */
+  readonly isWhole?: (loop: Loop) => boolean;
+  /** A block for the innermost loop, in place of as long a run as fits. */
+  readonly columns?: number | undefined;
+}
+
+/** Blocks of the innermost loop are multiples of this, so that only the last has a ragged end. */
+const RUN_ALIGNMENT = 64;
+
+/** Fills a tile from the innermost loop outwards. With no rule but `nanos`, tiles follow in the loops' own order. */
+export function chooseBlocks(loops: readonly Loop[], { nanos, isWhole, columns }: BlockRules): number[] {
+  const steps = stepsOf(loops);
+  requireCountable(steps);
+  const budget = Math.max(tuning.tileNanos / nanos, steps / tuning.mostTiles);
+  let taken = stepsOf(loops.filter((loop) => isWhole?.(loop)));
+  const blocks = loops.map(({ size }) => size);
+  for (let i = loops.length - 1; i >= 0; i--) {
+    const { size } = loops[i];
+    if (isWhole?.(loops[i])) continue;
+    const isInnermost = i === loops.length - 1;
+    const wanted = isInnermost && columns !== undefined ? Math.max(columns, (budget * size) / steps) : budget / taken;
+    const even = size / Math.ceil(size / Math.max(Math.floor(wanted), 1));
+    const alignment = isInnermost ? Math.min(RUN_ALIGNMENT, 2 ** Math.floor(Math.log2(Math.max(wanted, 1)))) : 1;
+    blocks[i] = Math.min(size, Math.ceil(even / alignment) * alignment);
+    taken *= blocks[i];
+  }
+  return blocks;
+}
+
+/** The block of an innermost loop that lies inside whole ones: as long as leaves every thread a tile or two. */
+export function sharedColumns(size: number, width: number, otherPieces: number, threads: number): number {
+  const pieces = threads === 1 || otherPieces >= 4 * threads ? 1 : threads;
+  return Math.max(Math.ceil(size / pieces), tuning.leastColumnBytes / width);
+}
+
+export function tileCount({ loops, blocks }: Tiling): number {
+  return numelOf(loops.map(({ size }, i) => Math.ceil(size / blocks[i])));
+}
