@@ -1,0 +1,165 @@
+/** Operators that take a mask, or make positions from one. */
+import { type DType, promote, promoteWeakly, requireDType } from "../core/dtype.ts";
+import { ShapeError } from "../core/errors.ts";
+import { broadcastShapes, type Shape, wrapDims } from "../core/shape.ts";
+import type { CompactAction, Operand, Slot } from "../devices/device.ts";
+import { nonzeroCount } from "../kernel/combiners.ts";
+import { either } from "../kernel/formulas.ts";
+import { alignedWith, apartFrom, type OnOverlap, requireShapeOf, resultFor, startFrom } from "./destination.ts";
+import { operator } from "./operator.ts";
+import type { Counted, Plan } from "./plan.ts";
+import { sumInto } from "./reduce.ts";
+
+/** The shape that a mask and what it masks broadcast to. */
+export function maskedShape(mask: Operand, ...others: Operand[]): Shape {
+  requireDType("the mask", mask.dtype, "bool");
+  return broadcastShapes([...others, mask].map(({ shape }) => shape));
+}
+
+/** Moves bits, so `a` and `b` have the output's dtype. */
+export function choose(plan: Plan, output: Operand, mask: Operand, a: Operand, b: Operand): Operand {
+  plan.map(output.bits, either, mask, a.bits, b.bits);
+  return output;
+}
+
+/** The result's dtype in `where`. A 0-d operand counts for less than one with dimensions, as in PyTorch. */
+export function promoteOperands(a: { dtype: DType; rank: number }, b: { dtype: DType; rank: number }): DType {
+  if ((a.rank === 0) === (b.rank === 0)) return promote(a.dtype, b.dtype);
+  return a.rank === 0 ? promoteWeakly(b.dtype, a.dtype) : promoteWeakly(a.dtype, b.dtype);
+}
+
+export const where = operator(
+  (plan, out: Operand | undefined, condition: Operand, a: Operand, b: Operand, dtype: DType) => {
+    const shape = maskedShape(condition, a, b);
+    const leader = [condition, a, b]
+      .map((input) => input.expand(shape))
+      .find((input) => input.unexpand().numel === input.numel);
+    const result = resultFor(plan, out, dtype, shape, leader?.denseStrides);
+    const [ifTrue, ifFalse] = [a, b].map((input, i) =>
+      plan.cast(alignedWith(plan, result, input, i === 0 ? "a" : "b"), dtype),
+    );
+    return choose(plan, result, alignedWith(plan, result, condition, "the condition"), ifTrue, ifFalse);
+  },
+);
+
+/** `value` is 0-d. To work in place, pass the input as `out`. */
+export const maskedFill = operator(
+  (plan, out: Operand | undefined, input: Operand, mask: Operand, value: Operand, onOverlap: OnOverlap) => {
+    const shape = maskedShape(mask, input);
+    const result = resultFor(plan, out, input.dtype, shape, input.expand(shape).denseStrides);
+    const filler = apartFrom(plan, result, plan.cast(value, input.dtype), "the value", "copy");
+    return choose(plan, result, alignedWith(plan, result, mask, "the mask", onOverlap), filler, input);
+  },
+);
+
+/** Packs into new memory, or into an `out` whose shape must turn out to be right. */
+function packInto(
+  plan: Plan,
+  out: Operand | undefined,
+  dtype: DType,
+  shapeFor: (count: number) => Shape,
+  mask: Operand,
+  actionFor: (packed: Slot) => CompactAction,
+): Operand | Counted {
+  if (out === undefined) return plan.compactInto(dtype, shapeFor, mask, actionFor);
+  const packed = out.isContiguous() ? out : plan.allocate(dtype, out.shape);
+  plan.compact(mask, actionFor(packed.storage), (count) =>
+    requireShapeOf("the destination", out.shape, shapeFor(count)),
+  );
+  return packed === out ? out : plan.copy(out, packed);
+}
+
+/** Checks `out` as far as can be done before the count is known, and returns the inputs, apart from it. */
+function inputsFor(plan: Plan, out: Operand | undefined, dtype: DType, inputs: Record<string, Operand>): Operand[] {
+  const result = out && resultFor(plan, out, dtype, out.shape);
+  return Object.entries(inputs).map(([name, input]) =>
+    result ? apartFrom(plan, result, input, `the ${name}`) : input,
+  );
+}
+
+export const maskedSelect = operator((plan, out: Operand | undefined, givenInput: Operand, givenMask: Operand) => {
+  const shape = maskedShape(givenMask, givenInput);
+  const [input, mask] = inputsFor(plan, out, givenInput.dtype, { input: givenInput, mask: givenMask });
+  const values = input.expand(shape);
+  return packInto(
+    plan,
+    out,
+    input.dtype,
+    (count) => [count],
+    mask.expand(shape),
+    (packed) => ({ kind: "select", values, packed }),
+  );
+});
+
+/** Writes the elements of `source`, in order, where the mask is set. `accept` may refuse the number of those. */
+export function place(
+  plan: Plan,
+  values: Operand,
+  mask: Operand,
+  source: Operand,
+  accept: (count: number) => void,
+): void {
+  const packed = plan.reshape(source, [source.numel]);
+  plan.compact(mask.expand(values.shape), { kind: "place", values, packed }, accept);
+}
+
+export function requireEnough(source: Operand, count: number): void {
+  if (count > source.numel)
+    throw new ShapeError(`the mask chooses ${count} elements, but the source has only ${source.numel}`);
+}
+
+/** To work in place, pass the input as `out`. */
+export const maskedScatter = operator(
+  (plan, out: Operand | undefined, input: Operand, mask: Operand, source: Operand) => {
+    requireDType("the source", source.dtype, input.dtype);
+    const result = startFrom(plan, input, out, maskedShape(mask, input));
+    const values = apartFrom(plan, result, source, "the source");
+    place(plan, result, alignedWith(plan, result, mask, "the mask"), values, (count) => requireEnough(source, count));
+    return result;
+  },
+);
+
+/** `x[mask] = values`, for a mask of x's shape and a vector of values. */
+export const assignMasked = operator((plan, input: Operand, mask: Operand, source: Operand) => {
+  const result = startFrom(plan, input, input);
+  const values = apartFrom(plan, result, plan.cast(source, input.dtype), "the value", "copy");
+  const accept = (count: number): void => requireShapeOf("the value", source.shape, [count]);
+  place(plan, result, alignedWith(plan, result, mask, "the mask", "copy"), values, accept);
+  return result;
+});
+
+export const nonzero = operator((plan, out: Operand | undefined, given: Operand) => {
+  const [input] = inputsFor(plan, out, "int64", { input: given });
+  const { shape, rank } = input;
+  return packInto(
+    plan,
+    out,
+    "int64",
+    (count) => [count, rank],
+    input,
+    (packed) => (rank === 0 ? { kind: "count" } : { kind: "locate", shape, packed }),
+  );
+});
+
+/** The row-major positions at which a mask is set. */
+export const flatNonzero = operator((plan, mask: Operand) =>
+  plan.compactInto(
+    "int64",
+    (count) => [count],
+    mask,
+    (packed) => ({ kind: "locate", shape: [mask.numel], packed }),
+  ),
+);
+
+/** An empty `dims` counts over all dimensions. */
+export const countNonzero = operator((plan, input: Operand, dims: readonly number[]) => {
+  const counted = wrapDims(dims, input.rank);
+  if (counted.length === 0 || counted.length >= input.rank) return plan.count(input);
+  const result = plan.allocate(
+    "int64",
+    input.shape.filter((_, dim) => !counted.includes(dim)),
+  );
+  const kept = result.reshape(input.shape.map((size, dim) => (counted.includes(dim) ? 1 : size))) as Operand;
+  sumInto(plan, kept, input, nonzeroCount);
+  return result;
+});

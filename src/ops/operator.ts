@@ -1,0 +1,142 @@
+/**
+ * Turns the description of an operator into a function that runs it. The description is followed once for each
+ * combination of dtypes, layouts and settings; a repeated call only finds its program and runs that.
+ */
+import { BoundedCache } from "../core/cache.ts";
+import { widthOf } from "../core/dtype.ts";
+import { sameList } from "../core/shape.ts";
+import { View } from "../core/view.ts";
+import type { Operand, Stored } from "../devices/device.ts";
+import { type ArgumentSlot, type Counted, Plan } from "./plan.ts";
+import { Program } from "./program.ts";
+
+/** What stands in a real call where the description has `T`. */
+export type Real<T> = T extends Operand | Counted
+  ? Stored
+  : T extends readonly unknown[]
+    ? { [K in keyof T]: Real<T[K]> }
+    : T;
+
+/** A result is always the whole of an argument or of an allocation. */
+type Result = Operand | Counted | readonly (Operand | undefined)[];
+
+interface Entry {
+  readonly placeholders: readonly unknown[];
+  readonly revision: number;
+  readonly program: Program;
+  readonly result: Result;
+}
+
+/** For each operator. Most programs call one with a handful of layouts. */
+const CACHED_PLANS = 512;
+
+/** The first slot before `end` that holds the view's storage, or else `end`. */
+function originOf(view: Stored, frame: readonly Stored[], end: number): number {
+  let origin = 0;
+  while (origin < end && frame[origin].storage !== view.storage) origin++;
+  return origin;
+}
+
+const shiftOf = (view: Stored, origin: Stored): number =>
+  view.offset * widthOf(view.dtype) - origin.offset * widthOf(origin.dtype);
+
+/** Replaces the views among `args` by placeholders, and adds them to `frame`. */
+function placeholdersFor(args: readonly unknown[], frame: Stored[]): unknown[] {
+  return args.map((arg) => {
+    if (Array.isArray(arg)) return placeholdersFor(arg, frame);
+    if (!(arg instanceof View)) return arg;
+    const index = frame.push(arg) - 1;
+    const origin = originOf(arg, frame, index);
+    const slot: ArgumentSlot = { index, width: widthOf(arg.dtype), origin, shift: shiftOf(arg, frame[origin]) };
+    return new View(slot, arg.dtype, arg.shape, arg.strides, 0);
+  });
+}
+
+/** Whether `args` would give these placeholders. Adds their views to `frame` on the way. */
+function matches(placeholders: readonly unknown[], args: readonly unknown[], frame: Stored[]): boolean {
+  if (placeholders.length !== args.length) return false;
+  for (let i = 0; i < args.length; i++) {
+    const [known, arg] = [placeholders[i], args[i]];
+    if (known === arg) continue;
+    if (known instanceof View && arg instanceof View) {
+      const { index, origin, shift }: ArgumentSlot = known.storage;
+      if (known.dtype !== arg.dtype || !sameList(known.shape, arg.shape) || !sameList(known.strides, arg.strides))
+        return false;
+      if (origin !== originOf(arg, frame, index) || (origin < index && shift !== shiftOf(arg, frame[origin])))
+        return false;
+      frame.push(arg);
+    } else if (!Array.isArray(known) || !Array.isArray(arg) || !matches(known, arg, frame)) return false;
+  }
+  return true;
+}
+
+/** Strings among the arguments are dtypes and other names from fixed lists. */
+const STRING_CODES = new Map<unknown, number>();
+
+function codeOf(name: unknown): number {
+  if (!STRING_CODES.has(name)) STRING_CODES.set(name, STRING_CODES.size + 1);
+  return STRING_CODES.get(name) as number;
+}
+
+function mix(hash: number, word: number): number {
+  const product = Math.imul(hash ^ word, 0x2c1b3c6d);
+  return (product ^ (product >>> 15)) + 1;
+}
+
+function hashOf(args: readonly unknown[], frame: Stored[], seed: number): number {
+  let hash = seed;
+  for (const arg of args) {
+    if (arg instanceof View) {
+      const origin = originOf(arg, frame, frame.length);
+      hash = mix(mix(hash, codeOf(arg.dtype)), origin < frame.length ? origin + 64 * shiftOf(arg, frame[origin]) : -1);
+      for (let dim = 0; dim < arg.shape.length; dim++) hash = mix(mix(hash, arg.shape[dim]), arg.strides[dim]);
+      frame.push(arg);
+    } else if (Array.isArray(arg)) hash = mix(hashOf(arg, frame, hash), arg.length);
+    else hash = mix(hash, typeof arg === "number" ? arg : ~codeOf(arg) << 8);
+  }
+  return hash;
+}
+
+function resultIn(frame: readonly Stored[], result: Result): unknown {
+  if ("storage" in result) return frame[result.storage.index];
+  return result.map((operand) => operand && frame[operand.storage.index]);
+}
+
+export type Operator<Args extends readonly unknown[], Returned = Operand> = (...args: Real<Args>) => Real<Returned>;
+
+/** Arguments are views, numbers, booleans, names and lists of these. At least one is a view. */
+export function operator<Args extends readonly unknown[], Returned extends Result>(
+  describe: (plan: Plan, ...args: Args) => Returned,
+): Operator<Args, Returned> {
+  const entries = new BoundedCache<number, Entry>(CACHED_PLANS);
+  let latest: Entry | undefined;
+
+  const fits = (entry: Entry | undefined, args: readonly unknown[], frame: Stored[]): entry is Entry =>
+    entry !== undefined &&
+    matches(entry.placeholders, args, frame) &&
+    entry.revision === frame[0].storage.device.revision;
+
+  const prepare = (args: readonly unknown[]): Entry => {
+    const frame: Stored[] = [];
+    const placeholders = placeholdersFor(args, frame);
+    const program = new Program(frame[0].storage.device);
+    program.storageSlots.push(...[...frame.keys()].filter((slot) => originOf(frame[slot], frame, slot) === slot));
+    const plan = new Plan(program, frame.length);
+    const result = describe(plan, ...(placeholders as unknown as Args));
+    plan.finish();
+    return { placeholders, revision: program.device.revision, program, result };
+  };
+
+  return (...args) => {
+    let frame: Stored[] = [];
+    if (!fits(latest, args, frame)) {
+      frame = [];
+      const hash = hashOf(args, frame, 0) & 0x3fffffff;
+      const known = entries.get(hash);
+      latest = fits(known, args, []) ? known : entries.set(hash, prepare(args));
+    }
+    const { program, result } = latest;
+    program.run(frame);
+    return resultIn(frame, result) as Real<Returned>;
+  };
+}

@@ -1,0 +1,66 @@
+/** Each scan is a combiner, and the rule for its result's dtype. */
+import { type DType, isComplex, isInexact, requireUnquantized } from "../core/dtype.ts";
+import { DTypeError, OverlapError } from "../core/errors.ts";
+import { wrapDim } from "../core/shape.ts";
+import type { Operand } from "../devices/device.ts";
+import { type Combiner, type Extreme, extremeAndPosition, logSumExp, product, sum } from "../kernel/combiners.ts";
+import { alignedWith, overlapOf, resultFor } from "./destination.ts";
+import { operator } from "./operator.ts";
+import type { Plan } from "./plan.ts";
+
+function scanInto(plan: Plan, outputs: readonly Operand[], combiner: Combiner, input: Operand, dim: number): void {
+  const along = wrapDim(dim, input.rank);
+  const source = outputs.reduce((safe, output) => alignedWith(plan, output, safe, "the input"), input);
+  plan.scan(
+    outputs.map((output) => output.atLeast1d()),
+    combiner,
+    [source.atLeast1d()],
+    along,
+  );
+}
+
+/** As in PyTorch: the dtype asked for, or else the destination's, or else the input's with integers made int64. */
+export function accumulatedDType(input: DType, asked: DType | undefined, destination?: DType): DType {
+  return asked ?? destination ?? (isInexact(input) ? input : "int64");
+}
+
+function accumulating(combinerFor: (from: DType, to: DType) => Combiner) {
+  return (plan: Plan, out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined): Operand => {
+    const dtype = accumulatedDType(input.dtype, asked, out?.dtype);
+    requireUnquantized(dtype);
+    const result = resultFor(plan, out, dtype, input.shape);
+    scanInto(plan, [result], combinerFor(input.dtype, dtype), input, dim);
+    return result;
+  };
+}
+
+export const cumsum = operator(accumulating(sum));
+export const cumprod = operator(accumulating(product));
+
+export const logcumsumexp = operator((plan, out: Operand | undefined, input: Operand, dim: number) => {
+  if (!isInexact(input.dtype))
+    throw new DTypeError(`the input has dtype ${input.dtype}, expected a float or complex dtype`);
+  const result = resultFor(plan, out, input.dtype, input.shape);
+  scanInto(plan, [result], logSumExp(input.dtype), input, dim);
+  return result;
+});
+
+export function scanExtremes(
+  plan: Plan,
+  values: Operand | undefined,
+  indices: Operand | undefined,
+  input: Operand,
+  dim: number,
+  extreme: Extreme,
+): readonly [Operand, Operand] {
+  if (isComplex(input.dtype)) throw new DTypeError(`the input has dtype ${input.dtype}, whose values have no order`);
+  const results = [
+    resultFor(plan, values, input.dtype, input.shape),
+    resultFor(plan, indices, "int64", input.shape),
+  ] as const;
+  if (overlapOf(...results) !== "no") throw new OverlapError("out.values and out.indices must not share elements");
+  scanInto(plan, results, extremeAndPosition(extreme, input.dtype), input, dim);
+  return results;
+}
+
+export const cumulativeExtreme = operator(scanExtremes);
