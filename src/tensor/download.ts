@@ -1,0 +1,68 @@
+/** From views to plain JavaScript data. */
+import { arrayClassOf, type TypedArray } from "../core/arrays.ts";
+import { DTYPES, type DType, widthOf, withoutHalves } from "../core/dtype.ts";
+import { DTypeError, OutOfMemoryError } from "../core/errors.ts";
+import { type Nested, nest } from "../core/nested.ts";
+import type { Scalar } from "../core/scalar.ts";
+import { numelOf } from "../core/shape.ts";
+import type { Stored } from "../devices/device.ts";
+import { contiguous } from "../ops/copies.ts";
+
+/** JavaScript engines end the process, and do not throw, when arrays outgrow their heap. */
+const MOST_ARRAY_ENTRIES = 2 ** 26;
+
+/** Lends the bytes of a contiguous view. */
+function withBytes<Result>(view: Stored, use: (bytes: Uint8Array) => Result): Result {
+  const [width, { numel }] = [widthOf(view.dtype), view];
+  return view.storage.access(numel === 0 ? 0 : view.offset * width, numel * width, use);
+}
+
+function partsOf({ buffer, byteOffset, length }: Uint8Array, dtype: DType): TypedArray {
+  const PartArray = arrayClassOf(dtype);
+  return new PartArray(buffer, byteOffset, length / PartArray.BYTES_PER_ELEMENT);
+}
+
+/** Lends the stored parts of a contiguous view. */
+export function withParts<Result>(view: Stored, use: (parts: TypedArray) => Result): Result {
+  return withBytes(view, (bytes) => use(partsOf(bytes, view.dtype)));
+}
+
+export function downloadBytes(view: Stored): Uint8Array {
+  return withBytes(contiguous(view), (bytes) => bytes.slice());
+}
+
+export function downloadParts(view: Stored): TypedArray {
+  const dtype = withoutHalves(view.dtype);
+  return partsOf(downloadBytes(contiguous(view, dtype)), dtype);
+}
+
+function safeNumber(value: bigint): number {
+  if (Number.isSafeInteger(Number(value))) return Number(value);
+  throw new DTypeError(`${value} is beyond the integers that a number holds exactly; pass {bigint: true}`);
+}
+
+function scalarReader(parts: TypedArray, dtype: DType, bigint: boolean): (position: number) => Scalar {
+  const { kind, width } = DTYPES[dtype];
+  if (kind === "bool") return (position) => parts[position] !== 0;
+  if (kind === "complex")
+    return (position) => ({ re: parts[2 * position] as number, im: parts[2 * position + 1] as number });
+  if (kind !== "float" && width === 8 && !bigint) return (position) => safeNumber(parts[position] as bigint);
+  return (position) => parts[position];
+}
+
+export function downloadNested(view: Stored, bigint: boolean): Nested<Scalar> {
+  const entries = numelOf(view.numel > 0 ? view.shape : view.shape.slice(0, view.shape.indexOf(0)));
+  if (entries > MOST_ARRAY_ENTRIES) {
+    throw new OutOfMemoryError(
+      `needs ${entries} entries, but the limit for plain arrays is ${MOST_ARRAY_ENTRIES}; use toTypedArray()`,
+    );
+  }
+  return withParts(contiguous(view, withoutHalves(view.dtype)), (parts) =>
+    nest(view.shape, scalarReader(parts, view.dtype, bigint)),
+  );
+}
+
+/** The one element of a view. */
+export function downloadScalar(view: Stored, bigint: boolean): Scalar {
+  return downloadNested(view.restride([], []), bigint) as Scalar;
+}

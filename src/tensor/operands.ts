@@ -1,0 +1,172 @@
+/** From the arguments of a call, tensors or plain data, to views; and from the views that come back to its result. */
+import { dtypeOfArray, isTypedArray } from "../core/arrays.ts";
+import { DTYPES, type DType, isQuantized, requireUnquantized } from "../core/dtype.ts";
+import { ArgumentError, DTypeError, describe, formatList, ShapeError } from "../core/errors.ts";
+import { isList } from "../core/nested.ts";
+import { isScalar, weakDTypeOf } from "../core/scalar.ts";
+import { parseSlice, Slice } from "../core/slice.ts";
+import type { Device, Stored } from "../devices/device.ts";
+import { dequantize, quantize } from "../ops/copies.ts";
+import { promoteOperands } from "../ops/masks.ts";
+import type { Item } from "../ops/subscripts.ts";
+import { downloadScalar } from "./download.ts";
+import type { Handle, Quantization } from "./lifetime.ts";
+import { own, Tensor } from "./tensor.ts";
+import type { OutOption } from "./types.ts";
+import { inferDType, uploadArray, uploadAs, uploadIndex, uploadScalar } from "./upload.ts";
+
+export function handleOf(value: unknown, name = "the input"): Handle {
+  const handle = Tensor.handleOf(value);
+  if (handle === undefined) throw new ArgumentError(`${name} must be a tensor, got ${describe(value)}`);
+  return handle;
+}
+
+/** For operators that only move elements, and so take quantized ones too. */
+export function storedOf(value: unknown, name?: string): Stored {
+  return handleOf(value, name).liveView;
+}
+
+export function viewOf(value: unknown, name?: string): Stored {
+  const { liveView, quantization } = handleOf(value, name);
+  if (quantization !== undefined) requireUnquantized(liveView.dtype);
+  return liveView;
+}
+
+const sameQuantization = (a: Quantization | undefined, b: Quantization | undefined): boolean =>
+  a?.scale === b?.scale && a?.zeroPoint === b?.zeroPoint;
+
+/** The view behind an `out` option, if it is given. It must be quantized as the result will be. */
+export function outOf(out: unknown, quantization?: Quantization): Stored | undefined {
+  if (out === undefined) return undefined;
+  const handle = handleOf(out, "out");
+  if (!sameQuantization(handle.quantization, quantization))
+    throw new DTypeError("out is not quantized as the result is");
+  return handle.liveView;
+}
+
+/** What a call returns: the destination that it was given, or a new owner of the result. */
+export function resultOf<D extends DType>(
+  out: Tensor | undefined,
+  view: Stored,
+  quantization?: Quantization,
+): Tensor<D> {
+  return (out as Tensor<D> | undefined) ?? own(view, quantization);
+}
+
+/** Runs an operator that only moves elements, so that a quantized result keeps its scale and zero point. */
+export function moving<D extends DType>(
+  tensor: Tensor<D>,
+  { out }: OutOption<D>,
+  move: (out: Stored | undefined, input: Stored) => Stored,
+): Tensor<D> {
+  const input = storedOf(tensor);
+  const { quantization } = tensor;
+  return resultOf(out, move(outOf(out, quantization), input), quantization);
+}
+
+export function indexOf({ storage }: Stored, index: unknown): Stored {
+  return Tensor.handleOf(index)?.liveView ?? uploadIndex(storage.device, index, "index", false);
+}
+
+export function maskOf(device: Device, mask: unknown): Stored {
+  // Kernels take any byte but zero as true, so bytes need no conversion.
+  if (isTypedArray(mask) && mask.BYTES_PER_ELEMENT === 1) return uploadArray(device, mask, "bool");
+  return Tensor.handleOf(mask)?.liveView ?? uploadAs(device, mask, "bool");
+}
+
+/** Plain data takes the destination's dtype. */
+export function sourceOf({ storage, dtype }: Stored, source: unknown): Stored {
+  return Tensor.handleOf(source) ? viewOf(source) : uploadAs(storage.device, source, dtype);
+}
+
+/** A 0-d view. A tensor of another dtype goes by way of its value, so that it is refused if it does not fit. */
+export function fillValueOf({ storage, dtype }: Stored, value: unknown): Stored {
+  if (!Tensor.handleOf(value)) return uploadScalar(storage.device, value, dtype);
+  const view = viewOf(value);
+  if (view.rank > 0)
+    throw new ShapeError(`the value has shape ${formatList(view.shape)}, expected a scalar or a 0-d tensor`);
+  return view.dtype === dtype ? view : uploadScalar(storage.device, downloadScalar(view, true), dtype);
+}
+
+function quantizationScalars(device: Device, { scale, zeroPoint }: Quantization): [Stored, Stored] {
+  return [uploadScalar(device, scale, "float64"), uploadScalar(device, zeroPoint, "float64")];
+}
+
+export function quantized(view: Stored, dtype: DType, quantization: Quantization): Stored {
+  return quantize(view, dtype, ...quantizationScalars(view.storage.device, quantization));
+}
+
+/** The real numbers that a tensor stands for. */
+export function realViewOf({ liveView: view, quantization }: Pick<Handle, "liveView" | "quantization">): Stored {
+  return quantization ? dequantize(view, ...quantizationScalars(view.storage.device, quantization)) : view;
+}
+
+/** The value of an assignment, which may have any dtype. */
+export function assignedOf(destination: Handle, value: unknown): Stored {
+  const { view, quantization } = destination;
+  const handle = Tensor.handleOf(value);
+  if (handle?.view.dtype === view.dtype && sameQuantization(handle.quantization, quantization)) return handle.liveView;
+  const dtype = isQuantized(view.dtype) ? "float32" : view.dtype;
+  const { device } = view.storage;
+  const real = handle
+    ? realViewOf(handle)
+    : isList(value)
+      ? uploadAs(device, value, dtype)
+      : uploadScalar(device, value, dtype);
+  return quantization ? quantized(real, view.dtype, quantization) : real;
+}
+
+/** The two sides of `where`, and the dtype that they promote to. A plain array goes with the tensor beside it. */
+export function branchesOf(device: Device, a: unknown, b: unknown): [Stored, Stored, DType] {
+  const formOf = (value: unknown, other: unknown): { dtype: DType; rank: number } => {
+    if (Tensor.handleOf(value)) return viewOf(value);
+    if (isScalar(value)) return { dtype: weakDTypeOf(value), rank: 0 };
+    return { dtype: Tensor.handleOf(other)?.view.dtype ?? inferDType(device, value), rank: 1 };
+  };
+  const forms = [formOf(a, b), formOf(b, a)];
+  // A scalar counts for less than even a 0-d tensor.
+  const ranked = forms.map(({ dtype, rank }, i) => ({
+    dtype,
+    rank: isScalar(i === 0 ? b : a) && !isScalar(i === 0 ? a : b) ? 1 : rank,
+  }));
+  const dtype = promoteOperands(ranked[0], ranked[1]);
+  const viewFor = (value: unknown): Stored =>
+    Tensor.handleOf(value)?.liveView ??
+    (isScalar(value) ? uploadScalar(device, value, dtype) : uploadAs(device, value, dtype));
+  return [viewFor(a), viewFor(b), dtype];
+}
+
+/** An index or a mask, where a uint8 tensor would be a mask. */
+export function indexOrMaskOf(device: Device, item: unknown, name: string): Stored {
+  const handle = Tensor.handleOf(item);
+  if (handle) return handle.liveView;
+  if (isTypedArray(item) && DTYPES[dtypeOfArray(item)].part === "uint8") {
+    const remedies = 'tensor(bytes, {dtype: "bool"}) for a mask, or Int32Array.from(bytes) for positions';
+    throw new ArgumentError(`${name} is a Uint8Array, which could mean a mask or positions; pass ${remedies}`);
+  }
+  return uploadIndex(device, item, name, true);
+}
+
+export function itemOf(device: Device, item: unknown, position: number): Item {
+  if (typeof item === "string") return item === "..." ? item : parseSlice(item);
+  if (item === null || item instanceof Slice) return item;
+  if (Number.isSafeInteger(item) || (typeof item === "bigint" && Number.isSafeInteger(Number(item))))
+    return Number(item) + 0;
+  return Tensor.handleOf(item)?.liveView ?? indexOrMaskOf(device, item, `items[${position}]`);
+}
+
+export function itemsOf({ storage }: Stored, items: unknown): Item[] {
+  if (!Array.isArray(items)) throw new ArgumentError(`items must be an array, got ${describe(items)}`);
+  const converted: Item[] = [];
+  for (let i = 0; i < items.length; i++) converted.push(itemOf(storage.device, items[i], i));
+  return converted;
+}
+
+/** The `indices` of `index` and `indexPut`, in which `null` leaves a dimension as it is. */
+export function indicesOf({ storage }: Stored, indices: unknown): Item[] {
+  if (!Array.isArray(indices))
+    throw new ArgumentError(`indices must be an array with an entry for each dimension, got ${describe(indices)}`);
+  return Array.from(indices, (index, i) =>
+    index === null ? undefined : indexOrMaskOf(storage.device, index, `indices[${i}]`),
+  );
+}
