@@ -1,0 +1,86 @@
+/** The link to peers.py. Inputs and answers travel through files, so both sides work on the same bytes. */
+import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import type { Readable, Writable } from "node:stream";
+import { fileURLToPath } from "node:url";
+import * as sw from "stridewise";
+import { BATCH_SECONDS, BATCHES } from "./timing.ts";
+import type { Workload } from "./workload.ts";
+
+export const INSTALL_HINT = `PyTorch and NumPy were not found, so only stridewise's own times are shown. To compare, run
+  micromamba create -p ~/peers -c conda-forge python=3.13 pytorch-cpu numpy   (or: pip install torch numpy)
+  PYTHON=~/peers/bin/python npm run bench`;
+
+export interface PeerResults {
+  /** Seconds per call, by peer and thread count. */
+  readonly times: Readonly<Record<string, number>>;
+  readonly answers: Readonly<Record<string, Uint8Array>>;
+}
+
+export class PythonPeers {
+  versions = "";
+
+  readonly #folder = mkdtempSync(join(tmpdir(), "stridewise-bench-"));
+  readonly #process: ChildProcessByStdio<Writable, Readable, null>;
+  readonly #replies: AsyncIterator<string>;
+
+  private constructor() {
+    // These two, where set, hold NumPy to an older processor's instructions.
+    const { OPENBLAS_CORETYPE: _, OPENBLAS_L2_SIZE: __, ...env } = process.env;
+    const script = fileURLToPath(new URL("peers.py", import.meta.url));
+    this.#process = spawn(env.PYTHON ?? "python3", [script], { env, stdio: ["pipe", "pipe", "ignore"] });
+    // A missing interpreter shows as the end of its output.
+    this.#process.on("error", () => undefined);
+    this.#replies = createInterface({ input: this.#process.stdout })[Symbol.asyncIterator]();
+    process.on("exit", () => this.stop());
+  }
+
+  static async start(): Promise<PythonPeers | undefined> {
+    const peers = new PythonPeers();
+    const greeting = await peers.#replies.next();
+    if (greeting.done) return undefined;
+    peers.versions = JSON.parse(greeting.value).versions;
+    return peers;
+  }
+
+  /** Returns PyTorch's message if it cannot run the workload. */
+  async measure({ inputs, torch, numpy }: Workload): Promise<PeerResults | string> {
+    const files = Object.fromEntries(
+      ["PyTorch", ...(numpy ? ["NumPy"] : [])].map((peer) => [peer, join(this.#folder, peer)]),
+    );
+    const specs = Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, this.#send(name, input)]));
+    const request = { inputs: specs, torch, numpy, answers: files, batches: BATCHES, batchSeconds: BATCH_SECONDS };
+    this.#process.kill("SIGCONT");
+    this.#process.stdin.write(`${JSON.stringify(request)}\n`);
+    const line = await this.#replies.next();
+    if (line.done) throw new Error(`peers.py ended while running: ${torch.run}`);
+    // Its threads would otherwise spin through the start of our own timing.
+    this.#process.kill("SIGSTOP");
+    const { times, refusal } = JSON.parse(line.value);
+    return (
+      refusal ?? {
+        times,
+        answers: Object.fromEntries(Object.entries(files).map(([peer, file]) => [peer, readFileSync(file)])),
+      }
+    );
+  }
+
+  stop(): void {
+    this.#process.kill("SIGKILL");
+    rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  #send(name: string, input: sw.Tensor | sw.TypedArray): object {
+    const file = join(this.#folder, `input-${name}`);
+    return sw.scope(() => {
+      const tensor = input instanceof sw.Tensor ? input : sw.tensor(input);
+      const { dtype, shape, strides } = tensor;
+      const span = tensor.numel === 0 ? 0 : shape.reduce((last, size, dim) => last + (size - 1) * strides[dim], 1);
+      writeFileSync(file, tensor.asStrided([span], [1]).toBytes());
+      return { file, dtype, shape, strides, plain: tensor !== input };
+    });
+  }
+}

@@ -1,0 +1,90 @@
+/** The suites that compare with PyTorch and NumPy. */
+import * as sw from "stridewise";
+import { type Comparison, compare, ratioOf } from "./compare.ts";
+import type { PythonPeers } from "./python.ts";
+import { Random } from "./random.ts";
+import { drawWorkload } from "./sweep.ts";
+import { sizesFor, TABLE } from "./table.ts";
+import { formatMicroseconds, formatRatio, geometricMean } from "./timing.ts";
+import type { Workload } from "./workload.ts";
+
+export interface Filter {
+  /** Only workloads whose name matches. */
+  readonly only: RegExp;
+}
+
+function printRow(comparison: Comparison): void {
+  const { name, seconds, peer, copySeconds } = comparison;
+  const against = peer
+    ? `${formatMicroseconds(peer.seconds).padStart(9)} µs ${peer.name.padEnd(9)} ${formatRatio(ratioOf(comparison)).padStart(7)}`
+    : "";
+  const copy = copySeconds === undefined ? "" : ` (plain copy: ${formatMicroseconds(copySeconds)} µs)`;
+  console.log(`${formatMicroseconds(seconds).padStart(9)} µs ${against}  ${name}${copy}`);
+}
+
+function printSummary(title: string, comparisons: readonly Comparison[]): void {
+  const ratios = comparisons.map(ratioOf);
+  if (ratios.length === 0 || ratios.some(Number.isNaN)) return;
+  console.log(
+    `${title}: geometric mean ${formatRatio(geometricMean(ratios))}, worst ${formatRatio(Math.min(...ratios))}`,
+  );
+}
+
+/** Builds a workload, and compares it if its name is wanted. */
+async function attempt(
+  build: () => Workload,
+  { only }: Filter,
+  peers: PythonPeers | undefined,
+  disposes: boolean,
+): Promise<Comparison[]> {
+  const workload = sw.scope(build);
+  const outcome = only.test(workload.name) ? await compare(workload, peers, disposes) : undefined;
+  for (const input of Object.values(workload.inputs)) if (input instanceof sw.Tensor) input.dispose();
+  if (typeof outcome === "string") console.log(`left out, because PyTorch refuses it (${outcome}): ${workload.name}`);
+  if (typeof outcome !== "object") return [];
+  printRow(outcome);
+  return [outcome];
+}
+
+/** Returns the comparisons for each power of two. */
+export async function runTable(
+  powers: readonly number[],
+  filter: Filter,
+  peers: PythonPeers | undefined,
+  disposes: boolean,
+): Promise<Map<number, Comparison[]>> {
+  const results = new Map<number, Comparison[]>();
+  for (const power of powers) {
+    console.log(`\n2^${power} elements: stridewise${peers ? ", the fastest peer, and their ratio" : ""}`);
+    const comparisons: Comparison[] = [];
+    for (const [name, build] of Object.entries(TABLE).filter(([name]) => filter.only.test(name))) {
+      comparisons.push(
+        ...(await attempt(() => ({ name, ...build(sizesFor(power), new Random(power)) }), filter, peers, disposes)),
+      );
+    }
+    results.set(power, comparisons);
+  }
+  console.log();
+  for (const [power, comparisons] of results) printSummary(`2^${power}`, comparisons);
+  return results;
+}
+
+const WORST_SHOWN = 15;
+
+export async function runSweep(
+  seed: number,
+  count: number,
+  filter: Filter,
+  peers: PythonPeers | undefined,
+): Promise<void> {
+  const comparisons: Comparison[] = [];
+  for (let i = 0; i < count; i++) {
+    comparisons.push(...(await attempt(() => drawWorkload(new Random(seed * 10_007 + i)), filter, peers, true)));
+  }
+  if (!peers) return;
+  console.log("\nThe worst:");
+  for (const comparison of comparisons.toSorted((a, b) => ratioOf(a) - ratioOf(b)).slice(0, WORST_SHOWN))
+    printRow(comparison);
+  console.log();
+  printSummary(`seed ${seed}, ${comparisons.length} workloads`, comparisons);
+}

@@ -1,0 +1,518 @@
+/** Random workloads, so that speed is judged on shapes that nobody tuned for. */
+import * as sw from "stridewise";
+import { numelOf, type Random } from "./random.ts";
+import { type Answer, changing, type PeerCode, returning, type Workload } from "./workload.ts";
+
+type Index = sw.Tensor<"int64" | "int32">;
+type Shape = readonly number[];
+
+const FLOATS: readonly sw.DType[] = ["float32", "float32", "float32", "float64", "float16", "bfloat16"];
+const REALS: readonly sw.DType[] = [...FLOATS, "int64", "int32", "int16", "uint8"];
+const ALL: readonly sw.DType[] = [...REALS, "bool", "complex64"];
+/** The peers round 16-bit floats at every step of a scatter, so their answers cannot check ours. */
+const WIDE: readonly sw.DType[] = REALS.filter((dtype) => !dtype.endsWith("float16"));
+const DIFFERENTIABLE: readonly sw.DType[] = ["float32", "float32", "float64"];
+
+/** One draw of everything that operators have in common. */
+class Draw {
+  readonly shape: Shape;
+  readonly dim: number;
+  readonly notes: string[] = [];
+
+  constructor(readonly random: Random) {
+    const numel = 2 ** (10 + 12 * random.next());
+    const rank = random.pick([1, 2, 2, 2, 3, 3, 4]);
+    const inner = rank === 1 ? undefined : random.pick([1, 2, 3, 7, 64, undefined, undefined]);
+    const weights = Array.from({ length: inner === undefined ? rank : rank - 1 }, () => 0.2 + random.next());
+    const total = weights.reduce((a, b) => a + b);
+    const sizes = weights.map((weight) => Math.round((numel / (inner ?? 1)) ** (weight / total)) | 1);
+    this.shape = inner === undefined ? sizes : [...sizes, inner];
+    this.dim = random.below(rank);
+  }
+
+  get size(): number {
+    return this.shape[this.dim];
+  }
+
+  /** Makes a tensor of `shape` that is contiguous, transposed or stepped. */
+  laidOut<D extends sw.DType>(name: string, shape: Shape, make: (shape: Shape) => sw.Tensor<D>): sw.Tensor<D> {
+    const last = shape.length - 1;
+    const layout = this.random.pick(
+      name === "x" ? ["", "", "", "transposed", "stepped"] : ["", "", "", "", "", "", "transposed", "stepped"],
+    );
+    if (layout === "" || (layout === "transposed" && last === 0)) return make(shape);
+    this.notes.push(`${name} ${layout}`);
+    if (layout === "stepped") return make(shape.with(last, 2 * shape[last])).get("...", "::2");
+    return make(shape.with(0, shape[last]).with(last, shape[0])).transpose(0, last);
+  }
+
+  values(name: string, dtype: sw.DType, shape: Shape = this.shape, isFactor = false): sw.Tensor {
+    const isFloat = /float|complex/.test(dtype);
+    const [low, high] = isFloat ? (isFactor ? [0.999, 1.001] : [-1, 1]) : [0, 100];
+    return this.laidOut(
+      name,
+      shape,
+      (full) =>
+        (dtype === "bool" ? this.random.mask(full, 0.5) : this.random.floats(full, low, high).to(dtype)) as sw.Tensor,
+    );
+  }
+
+  input(dtypes: readonly sw.DType[], isFactor = false): sw.Tensor {
+    const dtype = this.random.pick(dtypes);
+    this.notes.push(`${dtype} [${this.shape}] dim ${this.dim}`);
+    return this.values("x", dtype, this.shape, isFactor);
+  }
+
+  index(shape: Shape, size: number): Index {
+    const isSkewed = this.random.next() < 0.3;
+    if (isSkewed) this.notes.push("skewed");
+    return this.random.index(shape, size, isSkewed);
+  }
+
+  /** A list of slices along `dim`. */
+  list(): Index {
+    return this.index([Math.ceil(this.size * this.random.pick([0.25, 1, 1, 2]))], this.size);
+  }
+
+  /** An index for `gather` or `scatter`: one for each element, or one for each slice, expanded. */
+  elementIndex(): Index {
+    const { shape, dim, size } = this;
+    if (shape.length === 1 || this.random.next() < 0.6)
+      return this.laidOut("index", shape, (full) => this.index(full, size));
+    this.notes.push("index expanded");
+    return this.index(
+      shape.map((length, other) => (other === dim ? length : 1)),
+      size,
+    ).expand(shape);
+  }
+
+  mask(shape: Shape = this.shape, mayBroadcast = true): sw.Tensor<"bool"> {
+    const density = this.random.pick([0.01, 0.1, 0.5, 0.9]);
+    const broadcasts = mayBroadcast && shape.length > 1 && this.random.next() < 0.3;
+    this.notes.push(`${100 * density}%${broadcasts ? " broadcast" : ""}`);
+    return this.laidOut("mask", broadcasts ? shape.with(this.dim, 1) : shape, (full) =>
+      this.random.mask(full, density),
+    );
+  }
+
+  /** Python's subscript for indexing `dim` by `name`, and our items for the same. */
+  subscript(name: string): { text: string; before: string[] } {
+    const before = new Array<string>(this.dim).fill(":");
+    return { text: `x[${[...before, name].join(", ")}]`, before };
+  }
+}
+
+type Body = Omit<Workload, "name">;
+type Inputs = Workload["inputs"];
+
+/** An operator that returns a new tensor, sometimes written to `out` instead. */
+function reading(
+  draw: Draw,
+  inputs: Inputs,
+  run: (options?: { out: sw.Tensor }) => sw.Tensor,
+  torch: string,
+  numpy?: string,
+): Body {
+  if (draw.random.next() < 0.75)
+    return { inputs, run: () => run(), torch: returning(torch), numpy: numpy ? returning(numpy) : undefined };
+  draw.notes.push("out");
+  const options = { out: run().contiguous() };
+  const into = (call: string): PeerCode => changing("o", call.replace(/\)$/, ", out=o)"));
+  return {
+    inputs: { ...inputs, o: options.out },
+    run: () => run(options),
+    torch: into(torch),
+    numpy: numpy?.match(/take\(|cum/) ? into(numpy) : undefined,
+  };
+}
+
+/** An operator that writes, in place or to a copy. `call` is PyTorch's, and `numpy` a statement that changes x. */
+function writing(
+  draw: Draw,
+  inputs: Inputs,
+  [copying, inPlace]: readonly (() => Answer)[],
+  call: string,
+  numpy?: string,
+): Body {
+  if (draw.random.next() < 0.4) {
+    return {
+      inputs,
+      run: copying,
+      torch: returning(`x.${call}`),
+      numpy: numpy ? { run: `r = x.copy(); ${numpy.replace(/\bx\b/g, "r")}`, result: "r" } : undefined,
+    };
+  }
+  draw.notes.push("in place");
+  return {
+    inputs,
+    run: inPlace,
+    torch: changing("x", `x.${call.replace("(", "_(")}`),
+    numpy: numpy ? changing("x", numpy) : undefined,
+  };
+}
+
+/** PyTorch's backward pass alone, over a graph that it keeps. */
+function gradient(
+  draw: Draw,
+  inputs: Inputs,
+  result: sw.Tensor,
+  run: (grad: sw.Tensor) => readonly (sw.Tensor | null)[],
+  forward: string,
+  wrt = "x,",
+): Body {
+  const g = draw.random.floats(result.shape).to(result.dtype);
+  const setup = `wrt = [t.requires_grad_() for t in (${wrt})]; y = ${forward}`;
+  return {
+    inputs: { ...inputs, g },
+    run: () => run(g).filter((part) => part !== null),
+    torch: returning("torch.autograd.grad(y, wrt, g, retain_graph=True)", setup),
+  };
+}
+
+const OPERATORS: Readonly<Record<string, (draw: Draw) => Body>> = {
+  cumsum(draw) {
+    const [x, { dim }] = [draw.input(ALL), draw];
+    // NumPy sums float16 in float16, and small unsigned integers in uint64.
+    return reading(
+      draw,
+      { x },
+      (out) => x.cumsum(dim, out),
+      `torch.cumsum(x, ${dim})`,
+      x.dtype === "float16" ? undefined : `x.cumsum(${dim})`,
+    );
+  },
+  cumsum_(draw) {
+    const [x, { dim }] = [draw.input(REALS), draw];
+    return { inputs: { x }, run: () => x.cumsum_(dim), torch: changing("x", `x.cumsum_(${dim})`) };
+  },
+  cumprod(draw) {
+    const [x, { dim }] = [draw.input(["float32", "float32", "float64", "int64"], true), draw];
+    return reading(draw, { x }, (out) => x.cumprod(dim, out), `torch.cumprod(x, ${dim})`, `x.cumprod(${dim})`);
+  },
+  cummax(draw) {
+    const [x, { dim }, name] = [draw.input(REALS), draw, draw.random.pick(["cummax", "cummin"] as const)];
+    return { inputs: { x }, run: () => Object.values(x[name](dim)), torch: returning(`x.${name}(${dim})`) };
+  },
+  logcumsumexp(draw) {
+    const [x, { dim }] = [draw.input(DIFFERENTIABLE), draw];
+    return reading(draw, { x }, (out) => x.logcumsumexp(dim, out), `torch.logcumsumexp(x, ${dim})`);
+  },
+  indexSelect(draw) {
+    const [x, i, { dim }] = [draw.input(ALL), draw.list(), draw];
+    return reading(
+      draw,
+      { x, i },
+      (out) => x.indexSelect(dim, i, out),
+      `torch.index_select(x, ${dim}, i)`,
+      `x.take(i, ${dim})`,
+    );
+  },
+  gather(draw) {
+    const [x, i, { dim }] = [draw.input(ALL), draw.elementIndex(), draw];
+    return reading(
+      draw,
+      { x, i },
+      (out) => x.gather(dim, i, out),
+      `torch.gather(x, ${dim}, i)`,
+      `np.take_along_axis(x, i, ${dim})`,
+    );
+  },
+  take(draw) {
+    const x = draw.input(ALL);
+    const i = draw.index([Math.ceil(x.numel * draw.random.pick([0.1, 1]))], x.numel);
+    return reading(draw, { x, i }, (out) => x.take(i, out), "torch.take(x, i)", "x.take(i)");
+  },
+  "x[i]"(draw) {
+    const [x, i, { text, before }] = [draw.input(ALL), draw.list(), draw.subscript("i")];
+    return { inputs: { x, i }, run: () => x.get(...before, i), torch: returning(text), numpy: returning(text) };
+  },
+  "x[typed array]"(draw) {
+    const [x, i, { text, before }] = [draw.input(ALL), draw.list().to("int32").toTypedArray(), draw.subscript("i")];
+    return {
+      inputs: { x, i },
+      run: () => x.get(...before, i),
+      torch: returning(text.replace("i]", "torch.from_numpy(i)]")),
+      numpy: returning(text),
+    };
+  },
+  "x[i, j, ...]"(draw) {
+    const x = draw.input(ALL);
+    const indexed = draw.shape.slice(0, draw.dim + 1);
+    const indices = indexed.map((size) => draw.index([numelOf(indexed)], size));
+    const text = `x[${indices.map((_, dim) => `i${dim}`).join(", ")}]`;
+    const inputs = { x, ...Object.fromEntries(indices.map((index, dim) => [`i${dim}`, index])) };
+    return { inputs, run: () => x.get(...indices), torch: returning(text), numpy: returning(text) };
+  },
+  "x[mask]"(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask(draw.shape.slice(0, draw.dim + 1), false)];
+    return { inputs: { x, m }, run: () => x.get(m), torch: returning("x[m]"), numpy: returning("x[m]") };
+  },
+  "x[i] = v"(draw) {
+    const [x, i, { text, before }] = [draw.input(ALL), draw.random.permutations([draw.size]), draw.subscript("i")];
+    const v = draw.values("source", x.dtype);
+    return {
+      inputs: { x, i, v },
+      run: () => x.set(...before, i, v),
+      torch: changing("x", `${text} = v`),
+      numpy: changing("x", `${text} = v`),
+    };
+  },
+  "x[mask] = 1"(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask(draw.shape.slice(0, draw.dim + 1), false)];
+    return {
+      inputs: { x, m },
+      run: () => x.set(m, 1),
+      torch: changing("x", "x[m] = 1"),
+      numpy: changing("x", "x[m] = 1"),
+    };
+  },
+  indexAdd(draw) {
+    const [x, i, { dim }] = [draw.input(WIDE), draw.list(), draw];
+    const v = draw.values("source", x.dtype, draw.shape.with(dim, i.numel));
+    const numpy = `np.add.at(x, (${"slice(None), ".repeat(dim)}i,), v)`;
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.indexAdd(dim, i, v), () => x.indexAdd_(dim, i, v)],
+      `index_add(${dim}, i, v)`,
+      numpy,
+    );
+  },
+  indexCopy(draw) {
+    const [x, i, { dim }] = [draw.input(ALL), draw.random.permutations([draw.size]), draw];
+    const v = draw.values("source", x.dtype);
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.indexCopy(dim, i, v), () => x.indexCopy_(dim, i, v)],
+      `index_copy(${dim}, i, v)`,
+      `${draw.subscript("i").text} = v`,
+    );
+  },
+  indexFill(draw) {
+    const [x, i, { dim }] = [draw.input(ALL), draw.list(), draw];
+    return writing(
+      draw,
+      { x, i },
+      [() => x.indexFill(dim, i, 1), () => x.indexFill_(dim, i, 1)],
+      `index_fill(${dim}, i, 1)`,
+      `${draw.subscript("i").text} = 1`,
+    );
+  },
+  indexReduce(draw) {
+    const [x, i, { dim }, how] = [
+      draw.input(DIFFERENTIABLE, true),
+      draw.list(),
+      draw,
+      draw.random.pick(["prod", "mean", "amax"] as const),
+    ];
+    const v = draw.values("source", x.dtype, draw.shape.with(dim, i.numel), true);
+    draw.notes.push(how);
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.indexReduce(dim, i, v, how), () => x.indexReduce_(dim, i, v, how)],
+      `index_reduce(${dim}, i, v, '${how}')`,
+    );
+  },
+  scatter(draw) {
+    const [x, i, { dim }] = [draw.input(ALL), draw.elementIndex(), draw];
+    const v = draw.values("source", x.dtype);
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.scatter(dim, i, v), () => x.scatter_(dim, i, v)],
+      `scatter(${dim}, i, v)`,
+    );
+  },
+  scatterAdd(draw) {
+    const [x, i, { dim }] = [draw.input([...WIDE, "float16"]), draw.elementIndex(), draw];
+    const v = draw.values("source", x.dtype);
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.scatterAdd(dim, i, v), () => x.scatterAdd_(dim, i, v)],
+      `scatter_add(${dim}, i, v)`,
+    );
+  },
+  scatterReduce(draw) {
+    const how = draw.random.pick(["sum", "mean", "amax", "amin"] as const);
+    const [x, i, { dim }] = [draw.input(how === "mean" ? DIFFERENTIABLE : WIDE), draw.elementIndex(), draw];
+    const [v, options] = [draw.values("source", x.dtype), { includeSelf: draw.random.next() < 0.5 }];
+    draw.notes.push(options.includeSelf ? how : `${how} without self`);
+    const call = `scatter_reduce(${dim}, i, v, '${how}', include_self=${options.includeSelf ? "True" : "False"})`;
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.scatterReduce(dim, i, v, how, options), () => x.scatterReduce_(dim, i, v, how, options)],
+      call,
+    );
+  },
+  "put accumulate"(draw) {
+    const x = draw.input(WIDE);
+    const [i, v, options] = [
+      draw.index([x.numel], x.numel),
+      draw.values("source", x.dtype, [x.numel]),
+      { accumulate: true },
+    ];
+    return writing(
+      draw,
+      { x, i, v },
+      [() => x.put(i, v, options), () => x.put_(i, v, options)],
+      "put(i, v, accumulate=True)",
+    );
+  },
+  maskedFill(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask()];
+    return writing(
+      draw,
+      { x, m },
+      [() => x.maskedFill(m, 1), () => x.maskedFill_(m, 1)],
+      "masked_fill(m, 1)",
+      "np.copyto(x, x.dtype.type(1), where=m)",
+    );
+  },
+  maskedSelect(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask()];
+    return reading(
+      draw,
+      { x, m },
+      (out) => x.maskedSelect(m, out),
+      "torch.masked_select(x, m)",
+      m.numel === x.numel ? "x[m]" : undefined,
+    );
+  },
+  maskedScatter(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask()];
+    const v = draw.values("source", x.dtype, [x.numel]);
+    return writing(
+      draw,
+      { x, m, v },
+      [() => x.maskedScatter(m, v), () => x.maskedScatter_(m, v)],
+      "masked_scatter(m, v)",
+    );
+  },
+  where(draw) {
+    const [x, m] = [draw.input(ALL), draw.mask()];
+    const v = draw.values("other", x.dtype);
+    return reading(draw, { x, m, v }, (out) => sw.where(m, x, v, out), "torch.where(m, x, v)", "np.where(m, x, v)");
+  },
+  nonzero(draw) {
+    const dtype = draw.random.pick(["bool", "bool", "float32", "int64"] as const);
+    draw.notes.push(`${dtype} [${draw.shape}]`);
+    const x = draw.mask(draw.shape, false).to(dtype);
+    return {
+      inputs: { x },
+      run: () => x.nonzero(),
+      torch: returning("x.nonzero()"),
+      numpy: returning("np.argwhere(x)"),
+    };
+  },
+  countNonzero(draw) {
+    const [x, dim] = [draw.input(ALL), draw.random.pick([draw.dim, undefined])];
+    const [options, axis] = [{ dim }, dim ?? "None"];
+    if (dim === undefined) draw.notes.push("all dims");
+    return {
+      inputs: { x },
+      run: () => x.countNonzero(options),
+      torch: returning(`torch.count_nonzero(x, ${axis})`),
+      numpy: returning(`np.count_nonzero(x, ${axis})`),
+    };
+  },
+  flip(draw) {
+    const [x, { dim }] = [draw.input(ALL), draw];
+    return {
+      inputs: { x },
+      run: () => x.flip(dim),
+      torch: returning(`x.flip(${dim})`),
+      numpy: returning(`${draw.subscript("::-1").text}.copy('K')`),
+    };
+  },
+  cast(draw) {
+    const x = draw.input(REALS);
+    // Casting a negative float to an unsigned integer is undefined in the peers.
+    const to = draw.random.pick(REALS.filter((dtype) => dtype !== x.dtype && dtype !== "uint8"));
+    draw.notes.push(`to ${to}`);
+    // NumPy rounds float64 to float16 directly, where PyTorch goes through float32; the tolerance covers that.
+    return {
+      inputs: { x },
+      run: () => x.to(to),
+      torch: returning(`x.to(torch.${to})`),
+      numpy: to === "bfloat16" ? undefined : returning(`x.astype('${to}')`),
+    };
+  },
+  "copy in"(draw) {
+    const a = draw.input(WIDE).toTypedArray();
+    return {
+      inputs: { a },
+      run: () => sw.tensor(a),
+      torch: returning("torch.from_numpy(a).clone()"),
+      numpy: returning("a.copy()"),
+    };
+  },
+  "copy out"(draw) {
+    const x = draw.input(WIDE);
+    return {
+      inputs: { x },
+      run: () => x.toTypedArray(),
+      torch: returning("x.clone(memory_format=torch.contiguous_format).numpy()"),
+      numpy: returning("x.copy()"),
+    };
+  },
+  "backward scan"(draw) {
+    const name = draw.random.pick(["cumsum", "cumprod", "logcumsumexp", "cummax"] as const);
+    const [x, { dim }] = [draw.input(DIFFERENTIABLE, name === "cumprod"), draw];
+    draw.notes.push(name);
+    return gradient(
+      draw,
+      { x },
+      x,
+      (g) => sw.backward[name](g, x, dim),
+      `x.${name}(${dim})${name === "cummax" ? ".values" : ""}`,
+    );
+  },
+  "backward gather"(draw) {
+    const [x, i, { dim }] = [draw.input(DIFFERENTIABLE), draw.elementIndex(), draw];
+    return gradient(draw, { x, i }, x, (g) => sw.backward.gather(g, x, dim, i), `x.gather(${dim}, i)`);
+  },
+  "backward x[i]"(draw) {
+    const [x, i, { text, before }] = [draw.input(DIFFERENTIABLE), draw.list(), draw.subscript("i")];
+    return gradient(draw, { x, i }, x.get(...before, i), (g) => sw.backward.get(g, x, [...before, i]), text);
+  },
+  "backward scatterReduce"(draw) {
+    const [x, i, { dim }, how] = [
+      draw.input(DIFFERENTIABLE),
+      draw.elementIndex(),
+      draw,
+      draw.random.pick(["sum", "mean", "amax"] as const),
+    ];
+    const v = draw.values("source", x.dtype);
+    draw.notes.push(how);
+    return gradient(
+      draw,
+      { x, i, v },
+      x,
+      (g) => sw.backward.scatterReduce(g, x, dim, i, v, how),
+      `x.scatter_reduce(${dim}, i, v, '${how}')`,
+      "x, v",
+    );
+  },
+  "backward maskedSelect"(draw) {
+    const [x, m] = [draw.input(DIFFERENTIABLE), draw.mask()];
+    return gradient(draw, { x, m }, x.maskedSelect(m), (g) => sw.backward.maskedSelect(g, x, m), "x.masked_select(m)");
+  },
+};
+
+export function drawWorkload(random: Random): Workload {
+  const operator = random.pick(Object.keys(OPERATORS));
+  const draw = new Draw(random);
+  const body = OPERATORS[operator](draw);
+  const hasNumpyDTypes = Object.values(body.inputs).every(
+    (input) => !(input instanceof sw.Tensor && input.dtype === "bfloat16"),
+  );
+  return {
+    ...body,
+    name: `${operator} ${[...new Set(draw.notes)].join(", ")}`,
+    numpy: hasNumpyDTypes ? body.numpy : undefined,
+  };
+}

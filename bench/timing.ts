@@ -1,0 +1,38 @@
+export const BATCHES = 7;
+export const BATCH_SECONDS = 0.005;
+
+/** Long enough for V8 to optimise both the JavaScript and the kernel. */
+const WARM_UP_SECONDS = 0.06;
+
+export const now = (): number => performance.now() / 1000;
+
+export function median(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
+}
+
+export function geometricMean(values: readonly number[]): number {
+  return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+}
+
+function timeBatch(call: () => void, calls: number): number {
+  const start = now();
+  for (let i = 0; i < calls; i++) call();
+  return now() - start;
+}
+
+/** The median of several batches, after a warm-up. */
+export function secondsPerCall(call: () => void, batchSeconds = BATCH_SECONDS): number {
+  let calls = 1;
+  const warmUntil = now() + WARM_UP_SECONDS;
+  for (let isFull = false; !isFull || now() < warmUntil; ) {
+    isFull = timeBatch(call, calls) >= batchSeconds;
+    if (!isFull) calls *= 2;
+  }
+  return median(Array.from({ length: BATCHES }, () => timeBatch(call, calls) / calls));
+}
+
+export function formatMicroseconds(seconds: number): string {
+  return Number((seconds * 1e6).toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 2 });
+}
+
+export const formatRatio = (ratio: number): string => `${ratio.toFixed(2)}x`;
