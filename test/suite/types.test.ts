@@ -1,0 +1,57 @@
+// What a TypeScript user sees of the built package.
+import { resolve } from "node:path";
+import ts from "typescript";
+import { expect, test } from "vitest";
+
+const PROGRAM = `
+import * as sw from "stridewise";
+const is = <D extends sw.DType>(_dtype: D, _tensor: sw.Tensor<NoInfer<D>>) => {};
+
+const x = sw.tensor(new Float32Array(24), { shape: [2, 3, 4] });
+is("float32", x.get(0, "1:", [3, 0]).cumsum(0));
+is("float32", sw.tensor([[1, 2]]));
+is("float32", sw.tensor([]));
+is("bool", sw.tensor([true]));
+is("int16", sw.tensor(new Int16Array(1)));
+is("float16", sw.tensor([1], { dtype: "float16" }));
+is("int64", sw.full([1], 1n));
+is("int64", x.nonzero());
+is("int64", x.to("uint8").cumsum(0));
+is("float64", x.cumsum(0, { dtype: "float64" }));
+is("int64", x.cummax(0).indices);
+is("float32", sw.where([true], x, 0));
+is("float32", sw.backward.gather(x, x, 0, sw.arange(1))[0]);
+const bigints: BigInt64Array = sw.arange(2).toTypedArray();
+const flag: boolean = sw.tensor(true).item();
+const anyTensor: sw.Tensor = x.set("...", [true, false, false, true], 7);
+using sums = x.cumsum(1);
+
+// @ts-expect-error a float tensor is no index
+x.indexSelect(0, x);
+// @ts-expect-error nor is it a subscript
+x.get(x);
+// @ts-expect-error nor a mask
+x.maskedSelect(x);
+// @ts-expect-error a source has the destination's dtype
+x.indexAdd(0, [0], x.to("float64"));
+// @ts-expect-error the dtype is tracked
+is("float64", x);
+// @ts-expect-error options are known
+x.cumsum(0, { dtpye: "float64" });
+`;
+
+test("types carry the dtype", () => {
+  const file = resolve("test/user.ts");
+  const options = {
+    strict: true,
+    noEmit: true,
+    target: ts.ScriptTarget.ESNext,
+    module: ts.ModuleKind.NodeNext,
+    types: [],
+  };
+  const host = ts.createCompilerHost(options);
+  const { readFile } = host;
+  host.readFile = (path) => (resolve(path) === file ? PROGRAM : readFile(path));
+  const errors = ts.getPreEmitDiagnostics(ts.createProgram([file], options, host));
+  expect(ts.formatDiagnostics(errors, host)).toBe("");
+});

@@ -1,0 +1,197 @@
+// Random arguments for the property tests. fast-check draws and shrinks the structure; one seed gives the values.
+import fc from "fast-check";
+import * as sw from "../../src/index.ts";
+import { build, coordinatesOf, numelOf, range } from "./reference.ts";
+import { cast, decode, encode, INTEGERS, isSame, widthOf } from "./values.ts";
+
+export function seededRandom(seed) {
+  let state = seed >>> 0;
+  return () => {
+    state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
+    return (Math.imul(state ^ (state >>> 15), 0x2c1b3c6d) >>> 0) / 2 ** 32;
+  };
+}
+
+/** Lengths on both sides of every vector length, of a mask word, and of a band of a scan. */
+const SIZES = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 67, 130, 257];
+const SPECIALS = [Number.NaN, Infinity, -Infinity, -0, 0];
+const FILLER = 0x5a;
+
+const unbiasedBelow = (count) => fc.noBias(fc.nat(count - 1));
+
+export function expectSame(tensor, expected, tolerance = 0) {
+  const form = ({ dtype, shape }) => `${dtype} [${shape}]`;
+  if (form(tensor) !== form(expected)) throw new Error(`got ${form(tensor)}, expected ${form(expected)}`);
+  const actual = decode(tensor.toBytes(), tensor.dtype);
+  const wrong = expected.data.findIndex((value, i) => !isSame(actual[i], value, tolerance));
+  if (wrong < 0) return;
+  const show = (value) =>
+    typeof value === "object" ? `${show(value.re)} + ${show(value.im)}i` : Object.is(value, -0) ? "-0" : value;
+  throw new Error(
+    `${form(tensor)} has ${show(actual[wrong])} at [${coordinatesOf(wrong, tensor.shape)}], expected ${show(expected.data[wrong])}`,
+  );
+}
+
+export class Draw {
+  /** Every storage made, with the bytes that it must still hold outside any view that was written. */
+  placed = [];
+
+  constructor(generate, mostElements) {
+    this.generate = generate;
+    this.mostElements = mostElements;
+    this.random = seededRandom(generate(fc.nat));
+  }
+
+  below(count) {
+    return this.generate(unbiasedBelow, count);
+  }
+
+  pick(choices) {
+    return choices[this.below(choices.length)];
+  }
+
+  chance(odds) {
+    return this.below(odds) === odds - 1;
+  }
+
+  shuffled(list) {
+    const left = [...list];
+    return list.map(() => left.splice(this.below(left.length), 1)[0]);
+  }
+
+  /** Now and then empty. Otherwise one dimension often grows to use the elements allowed. */
+  shape(leastRank = 0) {
+    const rank = Math.max(leastRank, this.pick([1, 2, 2, 2, 3, 3, 4, 0]));
+    const shape = [];
+    for (const _ of range(rank))
+      shape.push(this.pick(SIZES.filter((size) => size * numelOf(shape) <= this.mostElements)));
+    if (rank > 0 && !this.chance(3))
+      shape[0] *= Math.ceil((this.mostElements / numelOf(shape)) * (0.3 + 0.7 * this.random()));
+    if (rank > 0 && this.chance(25)) shape[0] = 0;
+    return this.shuffled(shape);
+  }
+
+  /** A shape that broadcasts to `shape`. */
+  within(shape) {
+    return this.chance(3)
+      ? shape.slice(this.below(shape.length + 1)).map((size) => (this.chance(3) ? 1 : size))
+      : shape;
+  }
+
+  /** Sometimes constant along some dimensions, so that `place` can broadcast it. */
+  filled(dtype, shape, next, mayRepeat = true) {
+    const repeats = mayRepeat && this.chance(4);
+    const core = build(
+      dtype,
+      shape.map((size) => (repeats && this.chance(2) ? Math.min(size, 1) : size)),
+      next,
+    );
+    return {
+      ...build(
+        dtype,
+        shape,
+        (where) => core.data[core.shape.reduce((i, size, dim) => i * size + (where[dim] % size), 0)],
+      ),
+      core,
+    };
+  }
+
+  /**
+   * Floats are such that sums, or with `kind` "factors" products, are exact however they are grouped. So results can
+   * be compared bit for bit.
+   */
+  values(dtype, shape, kind = "terms") {
+    const { random } = this;
+    const oneOf = (choices) => choices[Math.floor(random() * choices.length)];
+    const specialOdds = /float/.test(dtype) && kind !== "finite" && this.chance(4) ? 3 / (numelOf(shape) + 3) : 0;
+    const zeroOdds = this.pick([0, 0, 0.5, 0.97]);
+    const next = () => {
+      if (random() < specialOdds) return oneOf(SPECIALS);
+      if (kind === "factors" && /float/.test(dtype))
+        return random() < 20 / (numelOf(shape) + 20) ? oneOf([2, 0.5]) : oneOf([1, -1]);
+      if (kind === "factors") return /complex/.test(dtype) ? oneOf([1, -1, { re: 0, im: 1 }]) : oneOf([1, 1, -1, 3]);
+      if (random() < zeroOdds) return 0;
+      if (dtype === "bool") return random() < 0.5;
+      if (/int/.test(dtype))
+        return (BigInt(Math.floor((random() - 0.5) * 2 ** 32)) << BigInt(oneOf([0, 0, 32]))) >> BigInt(oneOf([0, 28]));
+      const [re, im] = [random(), random()].map((unit) => Math.floor(unit * 33 - 16) / 4);
+      return /complex/.test(dtype) ? { re, im } : re;
+    };
+    return this.filled(dtype, shape, () => cast(next(), dtype), kind !== "factors");
+  }
+
+  mask(shape) {
+    const density = this.pick([0.5, 0.02, 0.25, 0.9, 1, 0]);
+    return this.filled("bool", shape, () => this.random() < density);
+  }
+
+  index(shape, size) {
+    const holds = (dtype) => size < 2 ** (8 * widthOf(dtype) - 1);
+    const dtype = this.pick(["int64", "int64", "int32", ...INTEGERS.filter(holds)]);
+    const negativeOdds = dtype[0] === "u" ? 0 : this.pick([0, 0, 0.01, 0.5]);
+    const power = this.pick([1, 1, 6]);
+    return this.filled(dtype, shape, () =>
+      BigInt(Math.floor(this.random() ** power * size) - (this.random() < negativeOdds ? size : 0)),
+    );
+  }
+
+  /** A view that holds `reference`, and may be offset, permuted, stepped, reversed and, unless written, broadcast. */
+  place(reference, isWritten = false) {
+    const { dtype, shape, data } = (!isWritten && reference.core) || reference;
+    const isPlain = !this.chance(2);
+    const strides = [];
+    let [room, offset] = [1, this.below(4)];
+    const lead = offset;
+    for (const dim of isPlain || this.chance(2) ? range(shape.length).reverse() : this.shuffled(range(shape.length))) {
+      const step = isPlain ? 1 : this.pick([1, 1, 1, 1, 2, -1, -1, 3]);
+      strides[dim] = room * step;
+      if (step < 0) offset += room * Math.max(shape[dim] - 1, 0);
+      room *= Math.abs(step) * Math.max(shape[dim], 1) + (!isPlain && this.chance(6) ? 1 : 0);
+    }
+
+    const width = widthOf(dtype);
+    const cells = data.map((_, i) =>
+      coordinatesOf(i, shape).reduce((cell, coordinate, dim) => cell + coordinate * strides[dim], offset),
+    );
+    const spread = (bytes, into) => {
+      for (const [i, cell] of cells.entries())
+        for (let byte = 0; byte < width; byte++) into[cell * width + byte] = bytes[i * width + byte];
+      return into;
+    };
+    const bytes = spread(encode(data, dtype), new Uint8Array((lead + room + 3) * width).fill(FILLER));
+    const storage = sw.fromBytes(bytes, { dtype });
+    const view = storage.asStrided(shape, strides, offset);
+    this.placed.push({ storage, expected: () => (isWritten ? spread(view.toBytes(), bytes) : bytes) });
+    return isWritten ? view : view.expand(reference.shape);
+  }
+
+  /** A destination full of other values. */
+  out({ dtype, shape }) {
+    return this.place(
+      build(dtype, shape, () => cast(7, dtype)),
+      true,
+    );
+  }
+
+  expectNothingElseChanged() {
+    for (const { storage, expected } of this.placed) {
+      if (Buffer.compare(storage.toBytes(), expected()) !== 0) throw new Error("bytes outside the destination changed");
+    }
+  }
+}
+
+/** Runs `test(draw)` on seeded draws. Set STRIDEWISE_SEED and STRIDEWISE_RUNS (a factor) to search further. */
+export function forAllDraws({ runs, mostElements }, test) {
+  const property = fc.property(fc.gen(), (generate) => {
+    sw.scope(() => {
+      const draw = new Draw(generate, mostElements);
+      test(draw);
+      draw.expectNothingElseChanged();
+    });
+  });
+  fc.assert(property, {
+    seed: Number(process.env.STRIDEWISE_SEED ?? 1),
+    numRuns: runs * Number(process.env.STRIDEWISE_RUNS ?? 1),
+    endOnFailure: mostElements > 5000,
+  });
+}

@@ -1,0 +1,30 @@
+// Ways to steer the CPU device from a test.
+import { setTimeout } from "node:timers/promises";
+import { tuning } from "../../src/devices/cpu/tuning.ts";
+import * as sw from "../../src/index.ts";
+
+const DEFAULTS = { ...tuning };
+
+/** Thresholds so low that small tensors are tiled, threaded, split into chunks and divided among owners. */
+export const TINY_THRESHOLDS = {
+  tileNanos: 12,
+  threadedNanos: 0,
+  bulkCopyBytes: 64,
+  transposedColumns: 4,
+  leastColumnBytes: 16,
+  ownedTargetBytes: 64,
+  ownedBlockShift: 5,
+  ownedBatch: 7,
+  scanChunk: 48,
+  scanBandRows: 3,
+  scanBandColumns: 24,
+};
+
+/** Sets the threads and the thresholds, and waits until every worker is there to take part. */
+export async function useEngine(threads, thresholds = {}) {
+  // Workers that share a core are never rested, or they would go untested.
+  Object.assign(tuning, DEFAULTS, { stallCreditMilliseconds: Infinity }, thresholds);
+  sw.configure({ threads });
+  sw.zeros([2 ** 20]).dispose();
+  while (sw.info().workersStarted < threads - 1) await setTimeout(5);
+}
