@@ -35,16 +35,16 @@ function continues(outer: Loop, inner: Loop): boolean {
   );
 }
 
-/** Returns at least one loop, outermost first. Their order follows `ranking`, and then the operands in turn. */
+/** Returns at least one loop, outermost first. Their order follows `rankings`, and then the operands in turn. */
 export function planLoops(
   shape: Shape,
   operands: readonly Strides[],
   roleOf: (dim: number) => Role,
-  ranking: Strides = operands[0],
+  rankings: readonly Strides[] = [],
 ): Loop[] {
   const dims = range(shape.length).filter((dim) => shape[dim] !== 1 || roleOf(dim) === "kept");
   const merged: Loop[] = [];
-  for (const dim of sortDims(dims, [ranking, ...operands], roleOf)) {
+  for (const dim of sortDims(dims, [...rankings, ...operands], roleOf)) {
     const loop: Loop = { size: shape[dim], strides: operands.map((strides) => strides[dim]), role: roleOf(dim) };
     const outer = merged.at(-1);
     if (outer && continues(outer, loop)) merged[merged.length - 1] = { ...loop, size: outer.size * loop.size };

@@ -27,6 +27,7 @@ export function numelOf(shape: Shape): number {
 }
 
 export function sameList(a: readonly number[], b: readonly number[]): boolean {
+  if (a === b) return true;
   if (a.length !== b.length) return false;
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
   return true;

@@ -11,6 +11,11 @@ export class Slice {
   ) {
     if (step === 0) throw new ArgumentError("a slice's step cannot be zero");
   }
+
+  /** @internal */
+  get isWhole(): boolean {
+    return this.start === undefined && this.stop === undefined && this.step === 1;
+  }
 }
 
 const SYNTAX = /^\s*(?:([+-]?\d+)\s*)?:\s*(?:([+-]?\d+)\s*)?(?::\s*(?:([+-]?\d+)\s*)?)?$/;

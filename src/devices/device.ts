@@ -21,6 +21,8 @@ export interface Storage {
   unpin(): void;
   /** Copies `bytes` to its start. */
   write(bytes: Uint8Array): void;
+  /** A copy of the bytes from `start` on. */
+  read(start: number, length: number): Uint8Array;
   /** Lends `use` the bytes from `start` on, in place. */
   access<Result>(start: number, length: number, use: (bytes: Uint8Array) => Result): Result;
   /** Takes effect once nothing pins or accesses the storage. */

@@ -229,6 +229,8 @@ function compare(op: CompareOp, a: Operand, b: Operand): Value {
 
 /** Lane by lane, `condition ? a : b`. Both are evaluated. */
 export function select(condition: Value, a: Operand, b: Operand): Value {
+  // Targets test vectors for equality, and then have to invert the answer.
+  if (condition.node.op === "ne") return select(condition.args[0].eq(condition.args[1]), b, a);
   const [x, y] = unify(a, b, condition.lanes);
   return new Value({ op: "select" }, x.type, x.lanes, [condition.splat(x.lanes), x, y]);
 }

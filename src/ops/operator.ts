@@ -24,7 +24,8 @@ interface Entry {
   readonly placeholders: readonly unknown[];
   readonly revision: number;
   readonly program: Program;
-  readonly result: Result;
+  /** The slot of the result, or of each. */
+  readonly result: number | readonly (number | undefined)[];
 }
 
 /** For each operator. Most programs call one with a handful of layouts. */
@@ -52,22 +53,36 @@ function placeholdersFor(args: readonly unknown[], frame: Stored[]): unknown[] {
   });
 }
 
-/** Whether `args` would give these placeholders. Adds their views to `frame` on the way. */
+function isLike(known: View<ArgumentSlot>, view: Stored, frame: readonly Stored[]): boolean {
+  const { index, origin, shift } = known.storage;
+  if (known.dtype !== view.dtype || !sameList(known.shape, view.shape) || !sameList(known.strides, view.strides))
+    return false;
+  return origin === originOf(view, frame, index) && (origin === index || shift === shiftOf(view, frame[origin]));
+}
+
+/** Whether `args` would give these placeholders. Puts their views in `frame` on the way. */
 function matches(placeholders: readonly unknown[], args: readonly unknown[], frame: Stored[]): boolean {
   if (placeholders.length !== args.length) return false;
   for (let i = 0; i < args.length; i++) {
-    const [known, arg] = [placeholders[i], args[i]];
-    if (known === arg) continue;
-    if (known instanceof View && arg instanceof View) {
-      const { index, origin, shift }: ArgumentSlot = known.storage;
-      if (known.dtype !== arg.dtype || !sameList(known.shape, arg.shape) || !sameList(known.strides, arg.strides))
-        return false;
-      if (origin !== originOf(arg, frame, index) || (origin < index && shift !== shiftOf(arg, frame[origin])))
-        return false;
-      frame.push(arg);
-    } else if (!Array.isArray(known) || !Array.isArray(arg) || !matches(known, arg, frame)) return false;
+    const known = placeholders[i];
+    const arg = args[i];
+    if (typeof known !== "object" || typeof arg !== "object") {
+      if (known !== arg) return false;
+    } else if (Array.isArray(known)) {
+      if (!Array.isArray(arg) || !matches(known, arg, frame)) return false;
+    } else {
+      if (Array.isArray(arg) || !isLike(known as View<ArgumentSlot>, arg as Stored, frame)) return false;
+      frame[(known as Operand).storage.index] = arg as Stored;
+    }
   }
   return true;
+}
+
+/** A frame that holds the arguments' views, if the entry's program is the one for them. */
+function frameFor(entry: Entry | undefined, args: readonly unknown[]): Stored[] | undefined {
+  if (entry === undefined || entry.revision !== entry.program.device.revision) return undefined;
+  const frame = new Array<Stored>(entry.program.slotCount);
+  return matches(entry.placeholders, args, frame) ? frame : undefined;
 }
 
 /** Strings among the arguments are dtypes and other names from fixed lists. */
@@ -97,9 +112,23 @@ function hashOf(args: readonly unknown[], frame: Stored[], seed: number): number
   return hash;
 }
 
-function resultIn(frame: readonly Stored[], result: Result): unknown {
-  if ("storage" in result) return frame[result.storage.index];
-  return result.map((operand) => operand && frame[operand.storage.index]);
+function prepare<Args extends readonly unknown[]>(
+  describe: (plan: Plan, ...args: Args) => Result,
+  args: readonly unknown[],
+): Entry {
+  const views: Stored[] = [];
+  const placeholders = placeholdersFor(args, views);
+  const distinct = [...views.keys()].filter((slot) => originOf(views[slot], views, slot) === slot);
+  const program = new Program(views[0].storage.device, views.length, distinct);
+  const plan = new Plan(program);
+  const result = describe(plan, ...(placeholders as unknown as Args));
+  plan.finish();
+  const slots = "storage" in result ? result.storage.index : result.map((operand) => operand?.storage.index);
+  return { placeholders, revision: program.device.revision, program, result: slots };
+}
+
+function viewsAt(frame: readonly Stored[], slots: readonly (number | undefined)[]): (Stored | undefined)[] {
+  return slots.map((slot) => (slot === undefined ? undefined : frame[slot]));
 }
 
 export type Operator<Args extends readonly unknown[], Returned = Operand> = (...args: Real<Args>) => Real<Returned>;
@@ -111,32 +140,17 @@ export function operator<Args extends readonly unknown[], Returned extends Resul
   const entries = new BoundedCache<number, Entry>(CACHED_PLANS);
   let latest: Entry | undefined;
 
-  const fits = (entry: Entry | undefined, args: readonly unknown[], frame: Stored[]): entry is Entry =>
-    entry !== undefined &&
-    matches(entry.placeholders, args, frame) &&
-    entry.revision === frame[0].storage.device.revision;
-
-  const prepare = (args: readonly unknown[]): Entry => {
-    const frame: Stored[] = [];
-    const placeholders = placeholdersFor(args, frame);
-    const program = new Program(frame[0].storage.device);
-    program.storageSlots.push(...[...frame.keys()].filter((slot) => originOf(frame[slot], frame, slot) === slot));
-    const plan = new Plan(program, frame.length);
-    const result = describe(plan, ...(placeholders as unknown as Args));
-    plan.finish();
-    return { placeholders, revision: program.device.revision, program, result };
-  };
-
   return (...args) => {
-    let frame: Stored[] = [];
-    if (!fits(latest, args, frame)) {
-      frame = [];
-      const hash = hashOf(args, frame, 0) & 0x3fffffff;
-      const known = entries.get(hash);
-      latest = fits(known, args, []) ? known : entries.set(hash, prepare(args));
+    let frame = frameFor(latest, args);
+    if (frame === undefined) {
+      const hash = hashOf(args, [], 0) & 0x3fffffff;
+      latest = entries.get(hash);
+      frame = frameFor(latest, args);
+      if (frame === undefined) latest = entries.set(hash, prepare(describe, args));
     }
-    const { program, result } = latest;
-    program.run(frame);
-    return resultIn(frame, result) as Real<Returned>;
+    const { program, result } = latest as Entry;
+    const views = frame ?? (frameFor(latest, args) as Stored[]);
+    program.run(views);
+    return (typeof result === "number" ? views[result] : viewsAt(views, result)) as Real<Returned>;
   };
 }

@@ -2,7 +2,7 @@
 import { type DType, isQuantized, requireUnquantized, widthOf } from "../core/dtype.ts";
 import { contiguousStrides, numelOf, requireRank, type Shape, type Strides } from "../core/shape.ts";
 import { View } from "../core/view.ts";
-import type { CompactAction, Indexed, Operand, Slot } from "../devices/device.ts";
+import type { CompactAction, Indexed, Operand, Slot, Stored } from "../devices/device.ts";
 import type { Combiner } from "../kernel/combiners.ts";
 import { type Formula, identity, literal } from "../kernel/formulas.ts";
 import type { Program } from "./program.ts";
@@ -29,10 +29,7 @@ export class Plan {
   readonly #unchecked = new Set<Pick>();
   #mustCheckFirst = false;
 
-  constructor(
-    private readonly program: Program,
-    private slotCount: number,
-  ) {}
+  constructor(private readonly program: Program) {}
 
   /** New memory with arbitrary contents. `strides` leave no gaps. */
   allocate(dtype: DType, shape: Shape, strides: Strides = contiguousStrides(shape)): Operand {
@@ -164,7 +161,7 @@ export class Plan {
   }
 
   #newSlot(dtype: DType): Slot {
-    return { index: this.slotCount++, width: widthOf(dtype) };
+    return { index: this.program.slotCount++, width: widthOf(dtype) };
   }
 
   /** Notes that a step writes `output`, and returns whether that leaves it anything to do. */
@@ -192,11 +189,7 @@ export class Plan {
     if (this.#writes(task.target.base)) this.program.steps.push(this.program.device.scatter(task));
   }
 
-  #compact(
-    mask: Operand,
-    action: CompactAction,
-    accept: (count: number, frame: Parameters<Program["run"]>[0]) => void,
-  ): void {
+  #compact(mask: Operand, action: CompactAction, accept: (count: number, frame: Stored[]) => void): void {
     const compaction = mask.numel > 0 ? this.program.device.compact({ mask, action }) : undefined;
     this.program.steps.push((frame) => {
       const count = compaction?.count(frame) ?? 0;

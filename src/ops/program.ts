@@ -16,14 +16,20 @@ export type Step = (frame: Stored[]) => void;
 
 /** What a plan comes to. All that can fail, memory and indices, is dealt with before the first step writes. */
 export class Program {
-  /** The slots of the arguments that bring a storage of their own. */
-  readonly storageSlots: number[] = [];
+  slotCount: number;
   readonly allocations: Allocation[] = [];
   readonly checks: Step[] = [];
   readonly steps: Step[] = [];
   allocatedBytes = 0;
 
-  constructor(readonly device: Device) {}
+  /** The first `argumentCount` slots hold the arguments, and `storageSlots` are those that each bring a new storage. */
+  constructor(
+    readonly device: Device,
+    private readonly argumentCount: number,
+    private readonly storageSlots: readonly number[],
+  ) {
+    this.slotCount = argumentCount;
+  }
 
   /** Fills `frame`, which starts out holding the arguments, with the views that the program makes. */
   run(frame: Stored[]): void {
@@ -32,7 +38,7 @@ export class Program {
     for (let i = 0; i < storageSlots.length; i++) bytes += frame[storageSlots[i]].storage.bytes;
     device.requireRoom(bytes);
 
-    const given = frame.length;
+    const given = this.argumentCount;
     let pinned = 0;
     try {
       for (; pinned < given; pinned++) frame[pinned].storage.pin();

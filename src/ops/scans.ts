@@ -11,12 +11,15 @@ import type { Plan } from "./plan.ts";
 function scanInto(plan: Plan, outputs: readonly Operand[], combiner: Combiner, input: Operand, dim: number): void {
   const along = wrapDim(dim, input.rank);
   const source = outputs.reduce((safe, output) => alignedWith(plan, output, safe, "the input"), input);
-  plan.scan(
-    outputs.map((output) => output.atLeast1d()),
-    combiner,
-    [source.atLeast1d()],
-    along,
-  );
+  // A line of one element is its own sum, product or log-sum-exp.
+  if (outputs.length === 1 && source.atLeast1d().shape[along] === 1) plan.copy(outputs[0], source);
+  else
+    plan.scan(
+      outputs.map((output) => output.atLeast1d()),
+      combiner,
+      [source.atLeast1d()],
+      along,
+    );
 }
 
 /** As in PyTorch: the dtype asked for, or else the destination's, or else the input's with integers made int64. */

@@ -1,6 +1,6 @@
 /** Subscripts. Integers, slices and new axes make a view; what is left are masks and index tensors into that view. */
 import { formatList, IndexError } from "../core/errors.ts";
-import { range, requireRank, sameList, wrapIndex } from "../core/shape.ts";
+import { numelOf, range, requireRank, sameList, wrapIndex } from "../core/shape.ts";
 import { resolveSlice, Slice } from "../core/slice.ts";
 import { View } from "../core/view.ts";
 import type { Stored } from "../devices/device.ts";
@@ -27,54 +27,78 @@ function dimsTakenBy(item: Item): number {
   return item === null || item === "..." ? 0 : 1;
 }
 
-export function resolve(input: Stored, items: readonly Item[]): Resolved {
-  let taken = 0;
-  for (const item of items) taken += dimsTakenBy(item);
-  if (taken > input.rank)
-    throw new IndexError(`too many indices: ${taken} for a tensor of shape ${formatList(input.shape)}`);
+/** Whether an item changes the view, as opposed to only passing over or indexing its dimensions. */
+function restrides(item: Item): boolean {
+  if (item instanceof Slice) return !item.isWhole;
+  return item === null || typeof item === "number" || (item instanceof View && item.rank === 0 && isMask(item));
+}
 
+/** Applies integers, slices and new dimensions. `spare` dimensions go to the ellipsis, or else come last. */
+function restride(input: Stored, items: readonly Item[], spare: number): Stored {
   const shape: number[] = [];
   const strides: number[] = [];
-  const indices: Stored[] = [];
-  const placements: Placement[] = [];
   let { offset } = input;
   let dim = 0;
-  const keep = (count: number): void => {
-    for (const end = dim + count; dim < end; dim++) {
-      shape.push(input.shape[dim]);
-      strides.push(input.strides[dim]);
-    }
-  };
-  const addDim = (): void => {
-    shape.push(1);
-    strides.push(dim < input.rank ? input.shape[dim] * input.strides[dim] || 0 : 1);
-  };
-
-  for (let i = 0; i < items.length; i++) {
-    const item = items[i];
+  for (let i = 0; i <= items.length; i++) {
+    const item = i < items.length ? items[i] : "...";
     if (typeof item === "number") offset += wrapIndex(item, dim, input.shape[dim]) * input.strides[dim++];
     else if (item instanceof Slice) {
       const { start, length, step } = resolveSlice(item, input.shape[dim]);
       if (length > 0) offset += start * input.strides[dim];
       shape.push(length);
       strides.push(input.strides[dim++] * step || 0);
-    } else if (item instanceof View) {
-      const span = dimsTakenBy(item);
-      if (isMask(item)) requireMaskFits(item, input, dim);
-      // A 0-d mask chooses all or nothing of a dimension that it adds.
-      placements.push([shape.length, Math.max(span, 1), i, dim]);
-      indices.push(item);
-      if (span === 0) addDim();
-      keep(span);
-    } else if (item === "...") {
-      if (items.indexOf(item) < i) throw new IndexError('a subscript can have only one "..."');
-      keep(input.rank - taken);
-    } else if (item === null) addDim();
-    else keep(1);
+    } else if (restrides(item)) {
+      shape.push(1);
+      strides.push(dim < input.rank ? input.shape[dim] * input.strides[dim] || 0 : 1);
+    } else {
+      for (const end = Math.min(dim + (item === "..." ? spare : dimsTakenBy(item)), input.rank); dim < end; dim++) {
+        shape.push(input.shape[dim]);
+        strides.push(input.strides[dim]);
+      }
+    }
   }
-  keep(input.rank - dim);
-  if (indices.length === 0) requireRank(shape.length);
-  return { view: input.restride(shape, strides, offset), indices, placements };
+  return input.restride(shape, strides, offset);
+}
+
+const NONE: readonly never[] = [];
+
+export function resolve(input: Stored, items: readonly Item[]): Resolved {
+  let spare = input.rank;
+  let indexCount = 0;
+  let ellipses = 0;
+  let changesView = false;
+  for (let i = 0; i < items.length; i++) {
+    const item = items[i];
+    spare -= dimsTakenBy(item);
+    changesView ||= restrides(item);
+    if (item instanceof View) indexCount++;
+    else if (item === "...") ellipses++;
+  }
+  if (ellipses > 1) throw new IndexError('a subscript can have only one "..."');
+  if (spare < 0)
+    throw new IndexError(`too many indices: ${input.rank - spare} for a tensor of shape ${formatList(input.shape)}`);
+  const view = changesView ? restride(input, items, spare) : input;
+  if (indexCount === 0) {
+    requireRank(view.rank);
+    return { view, indices: NONE, placements: NONE };
+  }
+
+  const indices = new Array<Stored>(indexCount);
+  const placements = new Array<Placement>(indexCount);
+  for (let i = 0, found = 0, dim = 0, viewDim = 0; found < indexCount; i++) {
+    const item = items[i];
+    const taken = item === "..." ? spare : dimsTakenBy(item);
+    // A new dimension, and a 0-d mask, which chooses all or nothing of one, take none but leave one.
+    const left = typeof item === "number" ? 0 : item === "..." ? taken : Math.max(taken, 1);
+    if (item instanceof View) {
+      if (isMask(item)) requireMaskFits(item, input, dim);
+      indices[found] = item;
+      placements[found++] = [viewDim, left, i, dim];
+    }
+    dim += taken;
+    viewDim += left;
+  }
+  return { view, indices, placements };
 }
 
 function requireMaskFits({ shape }: Stored, input: Stored, dim: number): void {
@@ -115,12 +139,19 @@ export function read(resolved: Resolved, isSubscript: boolean, out?: Stored): St
   return readAdvanced(out, view, positionsOf(resolved), placements, isSubscript);
 }
 
+/** Where a mask chooses rows this long, writing only those beats rewriting every row. */
+const LEAST_SCATTERED_ROW = 16;
+
 /** `x[items] = source`. */
 export function assignTo(resolved: Resolved, source: Stored): void {
   const { view, indices, placements } = resolved;
   const mask = soleMask(resolved);
   if (indices.length === 0) assign(view, source);
-  else if (mask && source.numel === 1) {
+  else if (
+    mask &&
+    source.numel === 1 &&
+    numelOf(view.shape.slice(placements[0][0] + mask.rank)) < LEAST_SCATTERED_ROW
+  ) {
     const trailing = range(view.rank - placements[0][0] - mask.rank).map(() => 1);
     const spread = mask.restride([...mask.shape, ...trailing], [...mask.strides, ...trailing]);
     maskedFill(view, view, spread, source.restride([], []), "copy");

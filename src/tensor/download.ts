@@ -11,10 +11,10 @@ import { contiguous } from "../ops/copies.ts";
 /** JavaScript engines end the process, and do not throw, when arrays outgrow their heap. */
 const MOST_ARRAY_ENTRIES = 2 ** 26;
 
-/** Lends the bytes of a contiguous view. */
-function withBytes<Result>(view: Stored, use: (bytes: Uint8Array) => Result): Result {
-  const [width, { numel }] = [widthOf(view.dtype), view];
-  return view.storage.access(numel === 0 ? 0 : view.offset * width, numel * width, use);
+/** Where a contiguous view's bytes start in its storage, and how many there are. */
+function extentOf({ dtype, numel, offset }: Stored): [number, number] {
+  const width = widthOf(dtype);
+  return [numel === 0 ? 0 : offset * width, numel * width];
 }
 
 function partsOf({ buffer, byteOffset, length }: Uint8Array, dtype: DType): TypedArray {
@@ -24,11 +24,12 @@ function partsOf({ buffer, byteOffset, length }: Uint8Array, dtype: DType): Type
 
 /** Lends the stored parts of a contiguous view. */
 export function withParts<Result>(view: Stored, use: (parts: TypedArray) => Result): Result {
-  return withBytes(view, (bytes) => use(partsOf(bytes, view.dtype)));
+  return view.storage.access(...extentOf(view), (bytes) => use(partsOf(bytes, view.dtype)));
 }
 
 export function downloadBytes(view: Stored): Uint8Array {
-  return withBytes(contiguous(view), (bytes) => bytes.slice());
+  const packed = contiguous(view);
+  return packed.storage.read(...extentOf(packed));
 }
 
 export function downloadParts(view: Stored): TypedArray {

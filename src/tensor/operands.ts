@@ -137,9 +137,10 @@ export function branchesOf(device: Device, a: unknown, b: unknown): [Stored, Sto
 }
 
 /** An index or a mask, where a uint8 tensor would be a mask. */
-export function indexOrMaskOf(device: Device, item: unknown, name: string): Stored {
+function indexOrMaskOf(device: Device, item: unknown, list: string, position: number): Stored {
   const handle = Tensor.handleOf(item);
   if (handle) return handle.liveView;
+  const name = `${list}[${position}]`;
   if (isTypedArray(item) && DTYPES[dtypeOfArray(item)].part === "uint8") {
     const remedies = 'tensor(bytes, {dtype: "bool"}) for a mask, or Int32Array.from(bytes) for positions';
     throw new ArgumentError(`${name} is a Uint8Array, which could mean a mask or positions; pass ${remedies}`);
@@ -147,26 +148,26 @@ export function indexOrMaskOf(device: Device, item: unknown, name: string): Stor
   return uploadIndex(device, item, name, true);
 }
 
-export function itemOf(device: Device, item: unknown, position: number): Item {
+function itemOf(device: Device, item: unknown, position: number): Item {
   if (typeof item === "string") return item === "..." ? item : parseSlice(item);
   if (item === null || item instanceof Slice) return item;
   if (Number.isSafeInteger(item) || (typeof item === "bigint" && Number.isSafeInteger(Number(item))))
     return Number(item) + 0;
-  return Tensor.handleOf(item)?.liveView ?? indexOrMaskOf(device, item, `items[${position}]`);
+  return indexOrMaskOf(device, item, "items", position);
 }
 
-export function itemsOf({ storage }: Stored, items: unknown): Item[] {
-  if (!Array.isArray(items)) throw new ArgumentError(`items must be an array, got ${describe(items)}`);
-  const converted: Item[] = [];
-  for (let i = 0; i < items.length; i++) converted.push(itemOf(storage.device, items[i], i));
+function indexEntryOf(device: Device, index: unknown, position: number): Item {
+  return index === null ? undefined : indexOrMaskOf(device, index, "indices", position);
+}
+
+function listOf({ storage }: Stored, list: unknown, name: string, convert: typeof itemOf): Item[] {
+  if (!Array.isArray(list)) throw new ArgumentError(`${name} must be an array, got ${describe(list)}`);
+  const converted = new Array<Item>(list.length);
+  for (let i = 0; i < converted.length; i++) converted[i] = convert(storage.device, list[i], i);
   return converted;
 }
 
+export const itemsOf = (input: Stored, items: unknown): Item[] => listOf(input, items, "items", itemOf);
+
 /** The `indices` of `index` and `indexPut`, in which `null` leaves a dimension as it is. */
-export function indicesOf({ storage }: Stored, indices: unknown): Item[] {
-  if (!Array.isArray(indices))
-    throw new ArgumentError(`indices must be an array with an entry for each dimension, got ${describe(indices)}`);
-  return Array.from(indices, (index, i) =>
-    index === null ? undefined : indexOrMaskOf(storage.device, index, `indices[${i}]`),
-  );
-}
+export const indicesOf = (input: Stored, indices: unknown): Item[] => listOf(input, indices, "indices", indexEntryOf);

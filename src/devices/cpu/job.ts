@@ -51,11 +51,14 @@ export class Job {
     const words = this.#words;
     const parameters = this.#parameters;
     const slots = this.#slots;
-    for (let i = 0; i < parameters.length; i++) words[FIRST_WORD + i] = parameters[i];
+    if (this.runtime.boundJob !== this) {
+      for (let i = 0; i < parameters.length; i++) words[FIRST_WORD + i] = parameters[i];
+      this.runtime.boundJob = this;
+    }
     for (let i = 0; i < slots.length; i++) {
       if (slots[i] < 0) continue;
       const view = frame[slots[i]];
-      words[FIRST_WORD + i] += (view.storage as HeapStorage).address + view.offset * this.#widths[i];
+      words[FIRST_WORD + i] = parameters[i] + (view.storage as HeapStorage).address + view.offset * this.#widths[i];
     }
     words[FAULT / 4] = 0;
     this.runtime.trace?.add(this.kernel);

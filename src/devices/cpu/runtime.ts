@@ -9,6 +9,8 @@ export class Runtime {
   readonly arena = new Arena();
   readonly kernels = new KernelCache(this.arena.memory);
   pool!: Pool;
+  /** The job whose sizes and strides are in the parameter block. */
+  boundJob: object | undefined = undefined;
   /** Collects the kernels that are launched, for debugging. */
   trace: Set<CachedKernel> | undefined = undefined;
 

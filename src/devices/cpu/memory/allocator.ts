@@ -7,6 +7,8 @@
 export const ALIGNMENT = 64;
 
 const BIN_COUNT = 128;
+/** The blocks freed last are kept whole for a while, since a loop soon asks for the same sizes again. */
+const SPARE_COUNT = 4;
 
 export class Block {
   isFree = false;
@@ -37,6 +39,7 @@ export class Allocator {
   readonly #bins = new Array<Block | undefined>(BIN_COUNT).fill(undefined);
   /** One bit for each bin that holds a block. */
   readonly #occupied = new Int32Array(BIN_COUNT / 32);
+  readonly #spares = new Array<Block | undefined>(SPARE_COUNT).fill(undefined);
   #top: Block;
 
   constructor(firstAddress: number) {
@@ -52,11 +55,35 @@ export class Allocator {
     const added = new Block(this.#top.start + this.#top.size, bytes / ALIGNMENT, this.#top, undefined);
     this.#top.above = added;
     this.#top = added;
-    this.release(added);
+    this.#merge(added);
   }
 
   allocate(bytes: number): Block | undefined {
     const size = Math.ceil(bytes / ALIGNMENT) || 1;
+    const spares = this.#spares;
+    for (let i = 0; i < SPARE_COUNT; i++) {
+      const spare = spares[i];
+      if (spare?.size !== size) continue;
+      spares[i] = undefined;
+      return spare;
+    }
+    return this.#carve(size);
+  }
+
+  release(block: Block): void {
+    const spares = this.#spares;
+    let i = 0;
+    while (i < SPARE_COUNT && spares[i] !== undefined) i++;
+    if (i < SPARE_COUNT) spares[i] = block;
+    else this.#merge(block);
+  }
+
+  #carve(size: number): Block | undefined {
+    for (let i = 0; i < SPARE_COUNT; i++) {
+      const spare = this.#spares[i];
+      if (spare !== undefined) this.#merge(spare);
+      this.#spares[i] = undefined;
+    }
     const block = this.#find(size);
     if (block === undefined) return undefined;
     this.#unlist(block);
@@ -70,7 +97,7 @@ export class Allocator {
     return block;
   }
 
-  release(block: Block): void {
+  #merge(block: Block): void {
     const { below, above } = block;
     if (above?.isFree) {
       this.#unlist(above);

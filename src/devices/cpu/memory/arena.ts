@@ -1,5 +1,6 @@
-import { DeviceError } from "../../../core/errors.ts";
+import { DeviceError, formatBytes, OutOfMemoryError } from "../../../core/errors.ts";
 import { ALIGNMENT, Allocator, type Block } from "./allocator.ts";
+import { copyInto, copyOf } from "./bytes.ts";
 import { HEAP_START, MAX_PAGES, PAGE_BYTES } from "./map.ts";
 
 /** Growing has a fixed cost, and pages cost nothing until they are touched. */
@@ -38,7 +39,15 @@ export class Arena {
   }
 
   write(address: number, bytes: Uint8Array): void {
-    this.#bytes.set(bytes, address);
+    copyInto(this.#bytes, address, bytes);
+  }
+
+  read(address: number, length: number): Uint8Array {
+    try {
+      return copyOf(this.window(address, length));
+    } catch (cause) {
+      throw new OutOfMemoryError(`the system refused ${formatBytes(length)} for a copy outside the heap`, { cause });
+    }
   }
 
   #growFor(bytes: number): boolean {

@@ -66,6 +66,11 @@ export class HeapStorage implements Storage {
     this.heap.arena.write(this.address, bytes);
   }
 
+  read(start: number, length: number): Uint8Array {
+    this.heap.use(this);
+    return this.heap.arena.read(this.address + start, length);
+  }
+
   access<Result>(start: number, length: number, use: (bytes: Uint8Array) => Result): Result {
     this.pin();
     this.windows++;
@@ -203,11 +208,7 @@ export class Heap {
   }
 
   #evict(storage: HeapStorage): void {
-    try {
-      storage.evicted = this.arena.window(storage.address, storage.bytes).slice();
-    } catch (cause) {
-      throw new OutOfMemoryError(`the system refused ${formatBytes(storage.bytes)} for an idle tensor`, { cause });
-    }
+    storage.evicted = this.arena.read(storage.address, storage.bytes);
     this.#remove(storage);
     this.evictions++;
   }

@@ -36,6 +36,7 @@ export interface IndexedVariant {
 const UNROLL = 4;
 
 type PlaceRule = typeof plainPlace;
+type Visitor = (pointers: Pointers) => void;
 
 class Lookups {
   readonly #axes: { size: Value; sizes: Value[]; strides: Value[] }[];
@@ -86,17 +87,19 @@ function applyOwned(
   k: KernelBuilder,
   nest: Nest,
   batch: Cursor,
-  lookups: Lookups,
-  apply: (pointers: Pointers) => void,
+  follow: (pointers: Pointers, visit: Visitor) => void,
+  apply: Visitor,
 ): void {
   const ownerMask = k.let("ownerMask", load("u32", u32(PHASE)));
   const end = k.variable("end", nest.scratch);
   let entry: Pointers = [];
   batch.sweep(1, (pointers) => {
-    entry = k.variables("entry", lookups.followOrFault(pointers));
-    k.storeAll(entry.map((value, i) => ({ address: end.add(4 * i), value })));
-    const isOwn = entry[0].shr(tuning.ownedBlockShift).and(ownerMask).eq(nest.spans[0].start);
-    k.set(end, end.add(isOwn.to("u32").mul(4 * entry.length)));
+    follow(pointers, (moved) => {
+      entry = k.variables("entry", moved);
+      k.storeAll(entry.map((value, i) => ({ address: end.add(4 * i), value })));
+      const isOwn = entry[0].shr(tuning.ownedBlockShift).and(ownerMask).eq(nest.spans[0].start);
+      k.set(end, end.add(isOwn.to("u32").mul(4 * entry.length)));
+    });
   });
   const next = k.variable("next", nest.scratch);
   k.while(next.ne(end), () => {
@@ -117,30 +120,40 @@ function write(k: KernelBuilder, variant: IndexedVariant): void {
   const lookups = new Lookups(k, variant, nest);
   const outer = nest.spans.slice(isOwned ? 1 : 0);
   const row = hasRows ? outer.pop() : undefined;
+  // A loop of picks that is short enough to be built in is unrolled, as part of each step of the loop around it.
+  const [few] = outer[outer.length - 1].count.literal === undefined ? [] : outer.splice(-1);
   const [picks] = outer.splice(-1);
-  const apply = (pointers: Pointers): void => {
+  const picksAt = (pointers: Pointers): Pointers[] =>
+    few
+      ? range(Number(few.count.literal)).map((step) => pointers.map((at, i) => at.add(few.strides[i].mul(step))))
+      : [pointers];
+
+  const apply: Visitor = (pointers) => {
     if (row) writeRow(k, work, row, pointers);
     else writeVector(k, work, (i) => placeAt(pointers[i]));
+  };
+  const follow = (pointers: Pointers, visit: Visitor): void => {
+    for (const pick of picksAt(pointers)) visit(lookups.followOrFault(pick));
   };
 
   walk(k, outer, nest.origin, (start) => {
     const cursor = new Cursor(k, picks, start);
     if (isOwned) {
       cursor.sweepUpTo(tuning.ownedBatch, (pointers, count) => {
-        applyOwned(k, nest, new Cursor(k, { count, strides: picks.strides }, pointers), lookups, apply);
+        applyOwned(k, nest, new Cursor(k, { count, strides: picks.strides }, pointers), follow, apply);
       });
       return;
     }
     if (row === undefined || row.count.literal !== undefined) {
       // Most indices count from the start. This loop leaves the first that does not, and the rest, to the next one.
-      cursor.sweep(UNROLL, () => {
-        const group = range(UNROLL).map((i) =>
-          lookups.follow(cursor.ahead(i), plainPlace, (isBad) => k.breakIf(isBad)),
-        );
-        for (const pointers of group) apply(pointers);
+      const steps = Math.ceil(UNROLL / picksAt(start).length);
+      cursor.sweep(steps, () => {
+        const group = range(steps).flatMap((i) => picksAt(cursor.ahead(i)));
+        for (const pointers of group.map((pick) => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad))))
+          apply(pointers);
       });
     }
-    cursor.sweep(1, (pointers) => apply(lookups.followOrFault(pointers)));
+    cursor.sweep(1, (pointers) => follow(pointers, apply));
   });
 }
 

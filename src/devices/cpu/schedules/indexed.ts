@@ -21,7 +21,7 @@ import {
 import { tuning } from "../tuning.ts";
 import { throwFirstFault } from "./check.ts";
 import { gatherSchedule, type IndexedVariant, scatterSchedule } from "./indexed-kernel.ts";
-import { nestForm, openForm, vectorForm } from "./nest.ts";
+import { nestForm, vectorForm } from "./nest.ts";
 import { elementwise } from "./row.ts";
 
 /** A gather or a scatter with its loops chosen. */
@@ -50,7 +50,12 @@ class IndexedNest {
         .map(({ axes }) => Math.abs(axes[0]?.stride ?? 0));
       return Math.abs(stride) || Math.max(0, ...jumps);
     });
-    const loops = planLoops(base.shape, stridesOf(this.streams), roleOf, moved === 0 ? reach : undefined);
+    const loops = planLoops(
+      base.shape,
+      stridesOf(this.streams),
+      roleOf,
+      moved === 0 ? [...lookups.map(({ index }) => index.strides), reach] : [],
+    );
     const inner = loops[loops.length - 1];
     const standStill = inner.strides.slice(operands.length).every((stride) => stride === 0);
     this.row = standStill && inner.strides[0] !== 0 && inner.size > 1 ? inner : undefined;
@@ -67,13 +72,19 @@ class IndexedNest {
   }
 
   tile(isWhole: (loop: Loop) => boolean, columns?: number): Tiling {
-    const { streams, loops, row, nanos } = this;
-    const isShortRow = (loop: Loop): boolean => loop === row && loop.size <= tuning.shortRow;
-    return {
-      streams,
-      loops,
-      blocks: chooseBlocks(loops, { nanos, columns, isWhole: (loop) => isShortRow(loop) || isWhole(loop) }),
-    };
+    const { streams, loops, nanos } = this;
+    const blocks = chooseBlocks(loops, {
+      nanos,
+      columns,
+      isWhole: (loop) => loop === this.#shortLoop || isWhole(loop),
+    });
+    return { streams, loops, blocks };
+  }
+
+  /** The innermost loop, if it is built into the kernel. */
+  get #shortLoop(): Loop | undefined {
+    const inner = this.loops[this.loops.length - 1];
+    return this.loops.length > 1 && inner.size <= tuning.shortRow ? inner : undefined;
   }
 
   job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
@@ -89,8 +100,7 @@ class IndexedNest {
       );
       return { dtype: index.dtype, strides: strides.map((stride) => (stride === width ? stride : undefined)) };
     });
-    const picks = this.loops[this.loops.length - (row ? 2 : 1)];
-    const inner = row ? [openForm(picks), vectorForm(row, streams, tuning.shortRow)] : [vectorForm(picks, streams)];
+    const inner = vectorForm(this.loops[this.loops.length - 1], streams, this.#shortLoop ? tuning.shortRow : 0);
     const kernel = runtime.kernels.get(schedule, {
       work: elementwise(
         this.operands.map(({ dtype }) => dtype),
@@ -100,7 +110,7 @@ class IndexedNest {
       ),
       moved,
       lookups,
-      nest: nestForm(tiling.loops, ...inner),
+      nest: nestForm(tiling.loops, inner),
       hasRows: row !== undefined,
       isOwned: tiling.loops.length > this.loops.length,
     });
@@ -129,11 +139,8 @@ export function prepareGather(runtime: Runtime, { output, source }: GatherTask):
  */
 export function prepareScatter(runtime: Runtime, { target, inputs, update }: ScatterTask): Launch {
   const { base } = target;
-  const canMeet = (dim: number): boolean => base.strides[dim] === 0 && base.shape[dim] > 1;
-  // If all that meet write the same bits, neither their order nor their threads matter.
-  const isFill = update === undefined && inputs[0].strides.every((stride, dim) => stride === 0 || !canMeet(dim));
   const nest = new IndexedNest(runtime, target, [base, ...inputs], 0, (dim) =>
-    canMeet(dim) && !isFill ? "ordered" : "free",
+    base.strides[dim] === 0 ? "ordered" : "free",
   );
   const { loops, streams, row } = nest;
   const { threads } = runtime.pool;

@@ -1,5 +1,5 @@
 /** Reads and writes vectors of elements, in as few accesses as their places in memory allow. */
-import { type DType, widthOf } from "../../../core/dtype.ts";
+import { type DType, isFloat, widthOf } from "../../../core/dtype.ts";
 import { range } from "../../../core/shape.ts";
 import type { Store } from "../../../kernel/builder.ts";
 import { decode, type Element, encode, partCount, storedType } from "../../../kernel/element.ts";
@@ -63,6 +63,10 @@ function runsOf(places: readonly Place[], width: number, widestGap: number): { r
 /** Reading across a gap this wide costs less than a second load. The gap lies inside the tensor's own storage. */
 const WIDEST_READ_GAP = 3;
 
+/** Rows of 16-bit floats are transposed while they are 32 bits wide, which takes fewer instructions. */
+const isBlockOfHalves = (dtype: DType, runs: readonly Run[]): boolean =>
+  isFloat(dtype) && widthOf(dtype) === 2 && runs.length > 1 && runs.every(({ lanes }) => lanes.length > 1);
+
 export function readElement(dtype: DType, places: readonly Place[]): Element {
   const [type, parts] = [storedType(dtype), partCount(dtype)];
   const { runs, positions } = runsOf(places, widthOf(dtype), WIDEST_READ_GAP);
@@ -76,6 +80,13 @@ export function readElement(dtype: DType, places: readonly Place[]): Element {
     );
   }
   const loaded = runs.map(({ address, lanes }) => load(type, address, lanes.length * parts));
+  if (isBlockOfHalves(dtype, runs))
+    return [
+      shuffle(
+        loaded.map((run) => decode(dtype, [run])[0]),
+        positions,
+      ),
+    ];
   return decode(
     dtype,
     range(parts).map((i) =>
@@ -89,8 +100,16 @@ export function readElement(dtype: DType, places: readonly Place[]): Element {
 
 /** The stores that write an element to distinct places. */
 export function writeElement(dtype: DType, places: readonly Place[], element: Element): Store[] {
+  const { runs } = runsOf(places, widthOf(dtype), 0);
+  if (isBlockOfHalves(dtype, runs)) {
+    const wide = element[0].to("f32");
+    return runs.map(({ address, lanes }) => ({
+      address,
+      value: encode(dtype, [shuffle([wide.splat(places.length)], lanes)])[0],
+    }));
+  }
   const parts = encode(dtype, element).map((part) => part.splat(places.length));
-  return runsOf(places, widthOf(dtype), 0).runs.flatMap(({ address, lanes }) => {
+  return runs.flatMap(({ address, lanes }) => {
     if (lanes.length === 1) {
       return parts.map((part, i) => ({ address: address.add(i * sizeOf(part.type)), value: part.lane(lanes[0]) }));
     }

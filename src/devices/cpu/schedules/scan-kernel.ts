@@ -39,6 +39,8 @@ export interface ScanVariant {
   readonly isBanded: boolean;
   /** The vector lengths that cover the columns. */
   readonly lengths: readonly number[];
+  /** How many steps along the line are read at once, if there are columns. */
+  readonly steps: number;
   /** Set if there are no columns. */
   readonly pace: Pace | undefined;
 }
@@ -120,8 +122,8 @@ class ScanWriter {
 
   #sweep(strip: Strip, line: Span, running: State, present: Presenter): void {
     const { k } = this;
-    const { work, pace, reduces } = this.variant;
-    if (pace === undefined) sweepAcross(k, work, line, strip, running, present);
+    const { work, steps, pace, reduces } = this.variant;
+    if (pace === undefined) sweepAcross(k, work, line, strip, strip.lanes > 1 ? steps : 1, running, present);
     else {
       const anyOrder =
         !present && pace !== "single" && work.combiner.commutes && (reduces || work.combiner.grouping === "exact");

@@ -34,6 +34,19 @@ function paceFor({ grouping, identity, displaces }: Combiner, length: number): P
   return identity[0].type === "i64" && !displaces ? "unrolled" : "vectors";
 }
 
+/** Whether to run several neighbouring lines side by side, one in each lane, or else one line at a time. */
+function prefersLinesAsLanes(
+  { grouping, isCostly, identity, displaces }: Combiner,
+  line: Loop,
+  lines: Loop,
+  reduces: boolean,
+): boolean {
+  if (isCostly || grouping === "serial" || line.size === 1) return true;
+  if (lines.size < FEW_LANES || identity[0].type === "i64") return false;
+  // Long lines that rarely change, or that can be totalled in any order, are quicker alone.
+  return line.size < 4 * tuning.leastVectorLine || !(displaces || reduces);
+}
+
 /** The length of a line's chunks, or undefined if it stays whole. It depends on the shape alone. */
 function chunkLength(
   combiner: Combiner,
@@ -59,35 +72,41 @@ export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }
   const lineIndex = outer.findIndex(({ role }) => role === "kept");
   const [line] = outer.splice(lineIndex, 1);
 
-  // Columns are the loop inside the line. Failing that, neighbouring lines serve where a vector along one is wasteful.
+  // Columns are the loop inside the line. Failing that, neighbouring lines may serve.
   const hasInnerColumns = lineIndex < outer.length;
   const hasColumns =
-    hasInnerColumns || (outer.length > 0 && (combiner.isCostly || combiner.grouping === "serial" || line.size === 1));
+    hasInnerColumns || (outer.length > 0 && prefersLinesAsLanes(combiner, line, outer[outer.length - 1], reduces));
   const columns: Loop = hasColumns ? (outer.pop() as Loop) : { size: 1, strides: streams.map(() => 0), role: "free" };
   const loops = [...outer, line, columns];
 
-  const columnsForm = vectorForm(columns, streams, combiner.isCostly ? FEW_LANES : tuning.shortRow);
-  const isStrided = columnsForm.strides.includes(undefined);
+  // Short lines that lie end to end are built in whole, so that one load covers several.
+  const isBlocked = hasColumns && !hasInnerColumns && !combiner.isCostly;
+  const lineForm =
+    hasColumns && !isBlocked ? openForm(line) : vectorForm(line, streams, isBlocked ? tuning.shortRow : 0);
+  const isPacked =
+    lineForm.size !== undefined && streams.every(({ width }, i) => Math.abs(columns.strides[i]) <= line.size * width);
+  const columnsForm = isPacked
+    ? { size: undefined, strides: columns.strides }
+    : vectorForm(columns, streams, combiner.isCostly || isBlocked ? FEW_LANES : tuning.shortRow);
+  const isStrided = isBlocked || columnsForm.strides.includes(undefined);
   const widest =
     combiner.isCostly || isStrided
       ? FEW_LANES
       : Math.min(2 ** Math.floor(Math.log2(STRIP_BYTES / stateBytes(combiner))), 16);
-  const chunk = chunkLength(
-    combiner,
-    stepsOf(outer),
-    line,
-    columns,
-    hasInnerColumns ? COLUMNS_PER_PIECE : FEW_LANES / 2,
-  );
+  const chunk =
+    lineForm.size !== undefined
+      ? undefined
+      : chunkLength(combiner, stepsOf(outer), line, columns, hasInnerColumns ? COLUMNS_PER_PIECE : 1);
   const isBanded = chunk === undefined && hasInnerColumns && columns.size > 16 && line.size > tuning.scanBandRows;
 
   const kernel = runtime.kernels.get(reduces ? reduceSchedule : scanSchedule, {
     work: { combiner, outputs: outputs.map(({ dtype }) => dtype), inputs: inputs.map(({ dtype }) => dtype) },
-    nest: nestForm(loops, hasColumns ? openForm(line) : vectorForm(line, streams), columnsForm),
+    nest: nestForm(loops, lineForm, columnsForm),
     reduces,
     isSplit: chunk !== undefined,
     isBanded,
     lengths: [widest, FEW_LANES, 1],
+    steps: isBlocked ? FEW_LANES : 1,
     pace: hasColumns ? undefined : paceFor(combiner, line.size),
   });
 
@@ -104,7 +123,7 @@ export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }
   const blocks = chooseBlocks(loops, {
     nanos,
     isWhole: (loop) => loop === line || (loop === columns && columnsForm.size !== undefined),
-    columns: hasInnerColumns ? shared : 2 * FEW_LANES,
+    columns: hasInnerColumns ? shared : FEW_LANES,
   });
   const job = new Job(runtime, kernel, { streams, loops, blocks }, nanos, [
     tuning.scanBandRows,

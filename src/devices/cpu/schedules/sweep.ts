@@ -5,8 +5,8 @@ import type { KernelBuilder } from "../../../kernel/builder.ts";
 import type { Combiner, State } from "../../../kernel/combiners.ts";
 import { pack, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
-import { placesAlong, readElement, writeElement } from "./lanes.ts";
-import { Cursor, type Pointers, type Span, u32 } from "./nest.ts";
+import { type Place, placesAlong, readElement, repeatPlaces, writeElement } from "./lanes.ts";
+import { Cursor, cover, type Pointers, type Span, u32 } from "./nest.ts";
 
 /** The streams are the outputs, then the inputs. */
 export interface ScanWork {
@@ -52,10 +52,8 @@ function readState(
   return splat(combiner.lift(elements, position), lanes);
 }
 
-/** A cursor whose last pointer is the position along the line. */
-function cursorAlong(k: KernelBuilder, line: Span, from: Pointers): Cursor {
-  return new Cursor(k, { count: line.count, strides: [...line.strides, u32(1)] }, [...from, line.start]);
-}
+/** The line with one more stream, which counts the position along it. */
+const withPosition = ({ start, count, strides }: Span): Span => ({ start, count, strides: [...strides, u32(1)] });
 
 function step(k: KernelBuilder, work: ScanWork, vector: Vector, running: State, present: Presenter): void {
   k.setAll(
@@ -65,16 +63,49 @@ function step(k: KernelBuilder, work: ScanWork, vector: Vector, running: State, 
   if (present) writeState(k, work, vector, present(running));
 }
 
-/** Each lane follows its own line, so the rounding is that of a plain loop. */
+/**
+ * Each lane follows its own line, so the rounding is that of a plain loop. Where the lines run through memory, a block
+ * of `steps` along each is read at once and transposed.
+ */
 export function sweepAcross(
   k: KernelBuilder,
   work: ScanWork,
   line: Span,
   first: Vector,
+  steps: number,
   running: State,
   present: Presenter,
 ): void {
-  cursorAlong(k, line, first.pointers).sweep(1, (pointers) => step(k, work, { ...first, pointers }, running, present));
+  const { combiner, outputs, inputs } = work;
+  const { lanes, strides } = first;
+  cover(k, withPosition(line), [...first.pointers, line.start], [steps, 1], (pointers, count) => {
+    const placesOf = (i: number): Place[] =>
+      repeatPlaces(placesAlong(pointers[i], strides[i], lanes), line.strides[i], count);
+    const blocks = inputs.map((dtype, i) => k.variables("block", readElement(dtype, placesOf(outputs.length + i))));
+    const results = range(count).map((i) => {
+      const elements = blocks.map((block) =>
+        pick(
+          block,
+          range(lanes).map((lane) => i * lanes + lane),
+        ),
+      );
+      k.setAll(
+        running,
+        combiner.combine(running, splat(combiner.lift(elements, pointers[pointers.length - 1].add(i)), lanes)),
+      );
+      return present ? k.variables("state", present(running)) : [];
+    });
+    if (!present) return;
+    const elements = combiner.finish(
+      results[0].map((_, part) =>
+        shuffle(
+          results.map((state) => state[part]),
+          range(count * lanes),
+        ),
+      ),
+    );
+    k.storeAll(outputs.flatMap((dtype, i) => writeElement(dtype, placesOf(i), elements[i])));
+  });
 }
 
 /**
@@ -189,7 +220,7 @@ export function sweepAlong(
   running: State,
   present: Presenter,
 ): void {
-  const cursor = cursorAlong(k, line, from);
+  const cursor = new Cursor(k, withPosition(line), [...from, line.start]);
   const { strides } = line;
   const single = (pointers: Pointers): void => step(k, work, { pointers, strides, lanes: 1 }, running, present);
   if (pace === "unordered") totalByLanes(k, work, cursor, strides, running);

@@ -66,6 +66,15 @@ export function resize(text: FunctionText, from: Registers, type: Type, lanes: n
 
 const NO_BYTE = 255;
 
+/** Units of `bytes` from the low or the high halves of two registers, taken in turn. */
+function zip(a: Code, b: Code, half: number, bytes: number): Code {
+  const pattern = range(VECTOR_BYTES).map((i) => {
+    const unit = Math.floor(i / bytes);
+    return (unit % 2) * VECTOR_BYTES + 8 * half + (unit >> 1) * bytes + (i % bytes);
+  });
+  return ["i8x16.shuffle", ...pattern, a, b];
+}
+
 /** One register from bytes of `sources`, numbered end to end. Any bytes past the list are garbage. */
 function gatherBytes(text: FunctionText, sources: readonly Code[], picks: readonly number[]): Code {
   const registerOf = (byte: number): number => Math.floor(byte / VECTOR_BYTES);
@@ -78,6 +87,16 @@ function gatherBytes(text: FunctionText, sources: readonly Code[], picks: readon
       return used.indexOf(registerOf(byte)) * VECTOR_BYTES + (byte % VECTOR_BYTES);
     });
     return ["i8x16.shuffle", ...pattern, sources[used[0]], sources[used.at(-1) as number]];
+  }
+  if (
+    used.length === 4 &&
+    movesWords &&
+    picks.every((byte, i) => byte % VECTOR_BYTES === picks[i % 4] % VECTOR_BYTES)
+  ) {
+    // A row of a transposed block. The four rows share their first zips, which the engine computes once.
+    const word = (picks[0] % VECTOR_BYTES) / 4;
+    const [a, b, c, d] = used.map((register) => sources[register]);
+    return zip(zip(a, b, word >> 1, 4), zip(c, d, word >> 1, 4), word % 2, 8);
   }
   // V8 rebuilds the pattern of a byte shuffle at every use, while a swizzle's can stay in a register.
   return used

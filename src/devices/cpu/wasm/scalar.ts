@@ -51,6 +51,11 @@ export function scalarOperation(text: FunctionText, node: Node, type: Type, from
       return [`${local}.${node.op}${signOf(from)}`, a, b];
     case "min":
     case "max": {
+      if (isFloatType(type)) {
+        // V8 would turn a select of floats into a branch, which random data mispredicts.
+        const shape = type === "f32" ? "f32x4" : "f64x2";
+        return [`${shape}.extract_lane`, 0, [`${shape}.p${node.op}`, [`${shape}.splat`, a], [`${shape}.splat`, b]]];
+      }
       const [x, y] = [text.pin(a, local), text.pin(b, local)];
       return ["select", y, x, [`${local}.lt${signOf(from)}`, ...(node.op === "max" ? [x, y] : [y, x])]];
     }

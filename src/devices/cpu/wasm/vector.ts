@@ -70,10 +70,8 @@ function convert(text: FunctionText, source: Registers, from: Type, to: Type, la
 }
 
 /** How to compute one register of the result, or undefined where WebAssembly has no such instruction. */
-function instructionFor(
-  text: FunctionText,
-  { node, args: [{ type }] }: Value,
-): ((...args: Code[]) => Code) | undefined {
+function instructionFor(text: FunctionText, { node, args }: Value): ((...args: Code[]) => Code) | undefined {
+  const [{ type }] = args;
   const shape = shapeOf(type);
   const named =
     (name: string) =>
@@ -85,7 +83,12 @@ function instructionFor(
     case "not":
       return named(`v128.${node.op}`);
     case "select":
-      return (condition, a, b) => ["v128.bitselect", a, b, condition];
+      // A full select takes three instructions on x86.
+      if (Object.is(args[1].literal, 0)) return (condition, _, b) => ["v128.andnot", b, condition];
+      if (!Object.is(args[2].literal, 0)) return (condition, a, b) => ["v128.bitselect", a, b, condition];
+      return args[1].literal === -1 && !isFloatType(args[1].type)
+        ? (condition) => condition
+        : (condition, a) => ["v128.and", a, condition];
     case "bitcast":
       return (a) => a;
     case "swizzle":

@@ -1,0 +1,18 @@
+/**
+ * Copies to and from shared memory. V8's own go a word at a time, or a byte at a time when the two ends are aligned
+ * differently, and clear a new buffer first. Node's Buffer does neither.
+ */
+
+/** Below this, making a Buffer costs more than it saves. */
+const LEAST_NATIVE_BYTES = 1024;
+
+export function copyInto(memory: Uint8Array, address: number, bytes: Uint8Array): void {
+  if (bytes.length < LEAST_NATIVE_BYTES) memory.set(bytes, address);
+  else Buffer.from(memory.buffer, address, bytes.length).fill(bytes);
+}
+
+/** In an ordinary buffer of its own. */
+export function copyOf(bytes: Uint8Array): Uint8Array {
+  if (bytes.length < LEAST_NATIVE_BYTES) return bytes.slice();
+  return new Uint8Array(Buffer.allocUnsafeSlow(bytes.length).fill(bytes).buffer);
+}
