@@ -26,7 +26,7 @@ const TOLERANCES: Partial<Record<sw.DType, number>> = {
 const partsOf = (answer: Answer): readonly (sw.Tensor | sw.TypedArray)[] =>
   Array.isArray(answer) ? answer : [answer as sw.Tensor];
 
-function agrees(ours: sw.Tensor, bytes: Uint8Array): boolean {
+export function agrees(ours: sw.Tensor, bytes: Uint8Array): boolean {
   if (Buffer.compare(ours.toBytes(), bytes) === 0) return true;
   const tolerance = TOLERANCES[ours.dtype];
   if (tolerance === undefined || bytes.length !== ours.toBytes().length) return false;

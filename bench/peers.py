@@ -38,7 +38,8 @@ def save_answer(code, names, path):
     with open(path, "wb") as file:
         for part in parts:
             if isinstance(part, torch.Tensor):
-                part = torch.empty(part.numel(), dtype=part.dtype).copy_(part.detach().reshape(-1)).view(torch.uint8).numpy()
+                flat = torch.empty(part.numel(), dtype=part.dtype).copy_(part.detach().reshape(-1))
+                part = flat.view(torch.uint8).numpy() if flat.numel() else np.empty(0)
             file.write(np.ascontiguousarray(part).tobytes())
 
 

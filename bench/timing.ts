@@ -1,3 +1,6 @@
+import { setTimeout } from "node:timers/promises";
+import * as sw from "stridewise";
+
 export const BATCHES = 7;
 export const BATCH_SECONDS = 0.005;
 
@@ -12,6 +15,13 @@ export function median(values: readonly number[]): number {
 
 export function geometricMean(values: readonly number[]): number {
   return Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
+}
+
+/** Workers start with the first large call, and take some tens of milliseconds to join in. */
+export async function startWorkers(threads: number | "auto"): Promise<void> {
+  sw.configure({ threads });
+  sw.zeros([2 ** 20]).dispose();
+  while (sw.info().workersStarted < sw.info().threads - 1) await setTimeout(10);
 }
 
 function timeBatch(call: () => void, calls: number): number {

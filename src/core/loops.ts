@@ -27,6 +27,11 @@ function sortDims(dims: readonly number[], operands: readonly Strides[], roleOf:
   return sorted.map((dim) => (roleOf(dim) === "ordered" ? (ordered.shift() as number) : dim));
 }
 
+/** A loop that runs once, for a kernel that expects one where there is nothing to repeat. */
+export function singleStep(operandCount: number): Loop {
+  return { size: 1, strides: range(operandCount).map(() => 0), role: "free" };
+}
+
 function continues(outer: Loop, inner: Loop): boolean {
   return (
     outer.role === inner.role &&
@@ -50,5 +55,5 @@ export function planLoops(
     if (outer && continues(outer, loop)) merged[merged.length - 1] = { ...loop, size: outer.size * loop.size };
     else merged.push(loop);
   }
-  return merged.length > 0 ? merged : [{ size: 1, strides: operands.map(() => 0), role: "free" }];
+  return merged.length > 0 ? merged : [singleStep(operands.length)];
 }

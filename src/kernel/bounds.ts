@@ -1,5 +1,6 @@
 /** What makes an index valid, and where it points. Sizes are unsigned values as wide as the index is compared in. */
-import { integerType, isSignedType, sizeOf, type Value } from "./ir.ts";
+import type { KernelBuilder } from "./builder.ts";
+import { integerType, isSignedType, select, sizeOf, type Value } from "./ir.ts";
 
 /** The index as an unsigned number of `size`'s type. Negative ones come out larger than any size. */
 function widen(index: Value, size: Value): Value {
@@ -29,14 +30,36 @@ export function faultBits(index: Value, size: Value): Value {
   return (isSignedType(index.type) ? wide.add(size) : wide).or(size.sub(1).sub(wide));
 }
 
-/** Splits a row-major position into coordinates, given every size but the outermost. */
-export function unravel(position: Value, innerSizes: readonly Value[]): Value[] {
+/** A uint32 size, with what lets a multiplication stand in for the much slower division by it. */
+export interface Divisor {
+  readonly size: Value;
+  readonly reciprocal: Value;
+}
+
+export function divisorOf(k: KernelBuilder, size: Value): Divisor {
+  return {
+    size,
+    reciprocal: k.let(
+      "reciprocal",
+      size
+        .like(2 ** 32 - 1)
+        .div(size.max(1))
+        .to("u64"),
+    ),
+  };
+}
+
+/** Splits a uint32 row-major position into coordinates, given every size but the outermost. */
+export function unravel(position: Value, innerSizes: readonly Divisor[]): Value[] {
   const coordinates: Value[] = [];
   let rest = position;
-  for (const size of innerSizes.toReversed()) {
-    const quotient = rest.div(size);
-    coordinates.unshift(rest.sub(quotient.mul(size)));
-    rest = quotient;
+  for (const { size, reciprocal } of innerSizes.toReversed()) {
+    // The estimate is the quotient or one less.
+    const estimate = rest.to("u64").mul(reciprocal).shr(32).to("u32");
+    const excess = rest.sub(estimate.mul(size));
+    const isShort = excess.ge(size);
+    coordinates.unshift(select(isShort, excess.sub(size), excess));
+    rest = estimate.add(isShort.to("u32"));
   }
   return [rest, ...coordinates];
 }

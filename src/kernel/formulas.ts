@@ -2,7 +2,7 @@
 import type { DType } from "../core/dtype.ts";
 import type { Extreme } from "./combiners.ts";
 import { add, choose, computedType, convert, divideByReal, type Element, elementOf, multiply } from "./element.ts";
-import { constant, isFloatType, select } from "./ir.ts";
+import { constant, integerType, isFloatType, select, sizeOf } from "./ir.ts";
 
 export interface Formula {
   /** Identifies the formula, given its operands' dtypes. */
@@ -35,7 +35,10 @@ export function extremeOf(extreme: Extreme): Formula {
     name: extreme,
     apply([a], [b]) {
       if (a.type === "bool") return [extreme === "max" ? a.or(b) : a.and(b)];
-      return [isFloatType(a.type) ? select(b.isNaN(), b, a[extreme](b)) : a[extreme](b)];
+      if (!isFloatType(a.type)) return [a[extreme](b)];
+      // That keeps a NaN in `a`. All ones is a NaN, which is cheaper to put in than `b` itself.
+      const bits = a[extreme](b).bitcast(integerType(sizeOf(a.type), true));
+      return [bits.or(select(b.isNaN(), bits.like(-1), 0)).bitcast(a.type)];
     },
   };
 }

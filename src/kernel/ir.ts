@@ -7,9 +7,23 @@ export type IntegerType = "i8" | "u8" | "i16" | "u16" | "i32" | "u32" | "i64" | 
 export type FloatType = "f32" | "f64";
 export type Type = "bool" | IntegerType | FloatType;
 
+const SIZES: Readonly<Record<Type, number>> = {
+  bool: 1,
+  i8: 1,
+  u8: 1,
+  i16: 2,
+  u16: 2,
+  i32: 4,
+  u32: 4,
+  i64: 8,
+  u64: 8,
+  f32: 4,
+  f64: 8,
+};
+
 export const isFloatType = (type: Type): type is FloatType => type[0] === "f";
 export const isSignedType = (type: Type): boolean => type[0] === "i";
-export const sizeOf = (type: Type): number => (type === "bool" ? 1 : Number(type.slice(1)) / 8);
+export const sizeOf = (type: Type): number => SIZES[type];
 export const integerType = (bytes: number, signed: boolean): IntegerType =>
   `${signed ? "i" : "u"}${8 * bytes}` as IntegerType;
 
@@ -179,7 +193,14 @@ export class Value {
 
   /** Bit i of the result is lane i of a bool vector of at most 32 lanes. */
   bitmask(): Value {
-    return this.lanes === 1 ? this.to("u32") : new Value({ op: "bitmask" }, "u32", 1, [this]);
+    if (this.lanes === 1) return this.to("u32");
+    // As in `select`, inverting the bits is cheaper than inverting the vector.
+    if (this.node.op === "ne")
+      return this.args[0]
+        .eq(this.args[1])
+        .bitmask()
+        .xor(2 ** this.lanes - 1);
+    return new Value({ op: "bitmask" }, "u32", 1, [this]);
   }
 
   /** Rearranges 16 bytes by 16 positions known only at run time. A position of 128 or more gives 0. */
@@ -199,7 +220,8 @@ export function constant(type: Type, value: number | bigint, lanes = 1): Value {
 /** Gives operands one type and one lane count. At least one is a value. */
 function unify(a: Operand, b: Operand, leastLanes = 1): [Value, Value] {
   const { type } = a instanceof Value ? a : (b as Value);
-  const [x, y] = [a, b].map((operand) => (operand instanceof Value ? operand : constant(type, operand)));
+  const x = a instanceof Value ? a : constant(type, a);
+  const y = b instanceof Value ? b : constant(type, b);
   if (x.type !== y.type) throw new TypeError(`${x.type} and ${y.type} meet without a conversion`);
   const lanes = Math.max(x.lanes, y.lanes, leastLanes);
   return [x.splat(lanes), y.splat(lanes)];

@@ -1,11 +1,12 @@
 /** Each scan is a combiner, and the rule for its result's dtype. */
-import { type DType, isComplex, isInexact, requireUnquantized } from "../core/dtype.ts";
+import { DTYPES, type DType, isComplex, isInexact, requireUnquantized } from "../core/dtype.ts";
 import { DTypeError, OverlapError } from "../core/errors.ts";
 import { wrapDim } from "../core/shape.ts";
+import { View } from "../core/view.ts";
 import type { Operand } from "../devices/device.ts";
 import { type Combiner, type Extreme, extremeAndPosition, logSumExp, product, sum } from "../kernel/combiners.ts";
 import { alignedWith, overlapOf, resultFor } from "./destination.ts";
-import { operator } from "./operator.ts";
+import { type Operator, operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
 
 function scanInto(plan: Plan, outputs: readonly Operand[], combiner: Combiner, input: Operand, dim: number): void {
@@ -27,18 +28,30 @@ export function accumulatedDType(input: DType, asked: DType | undefined, destina
   return asked ?? destination ?? (isInexact(input) ? input : "int64");
 }
 
-function accumulating(combinerFor: (from: DType, to: DType) => Combiner) {
-  return (plan: Plan, out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined): Operand => {
+/** A complex view as real, with a last dimension for the two parts. */
+function partsOf(complex: Operand): Operand {
+  const { storage, dtype, shape, strides, offset } = complex.atLeast1d();
+  return new View(storage, DTYPES[dtype].part, [...shape, 2], [...strides.map((stride) => 2 * stride), 1], 2 * offset);
+}
+
+function accumulating(
+  combinerFor: typeof sum,
+): Operator<[out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined]> {
+  return operator((plan, out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined) => {
     const dtype = accumulatedDType(input.dtype, asked, out?.dtype);
     requireUnquantized(dtype);
     const result = resultFor(plan, out, dtype, input.shape);
-    scanInto(plan, [result], combinerFor(input.dtype, dtype), input, dim);
+    if (combinerFor === sum && isComplex(dtype) && dtype === input.dtype) {
+      // The real and the imaginary parts are two columns of real sums, which need no shuffling apart.
+      const [whole, parts] = [result, input].map(partsOf);
+      scanInto(plan, [whole], sum(parts.dtype, parts.dtype), parts, wrapDim(dim, input.rank));
+    } else scanInto(plan, [result], combinerFor(input.dtype, dtype), input, dim);
     return result;
-  };
+  });
 }
 
-export const cumsum = operator(accumulating(sum));
-export const cumprod = operator(accumulating(product));
+export const cumsum = accumulating(sum);
+export const cumprod = accumulating(product);
 
 export const logcumsumexp = operator((plan, out: Operand | undefined, input: Operand, dim: number) => {
   if (!isInexact(input.dtype))

@@ -51,7 +51,7 @@ export interface Info {
   readonly threads: number;
   /** Why there are not more. */
   readonly threadLimit: string;
-  /** Workers start in the background with the first large call, and help once they have started. */
+  /** Workers start in the background with the first large tensor or call, and help once they have started. */
   readonly workersStarted: number;
   readonly deterministic: boolean;
   /** How many kernels have been compiled so far. */

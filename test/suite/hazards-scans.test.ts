@@ -10,7 +10,7 @@ const [inf, nan] = [Infinity, Number.NaN];
 const LN2 = Math.fround(Math.LN2);
 
 /** Places for a case within a long line: the start, around a vector's edge, and around the edges of chunks. */
-const STARTS = [0, 1, 6, 7, 8, 1022, 1024, 8189, 8190, 8191, 8192, 16_383, 40_959];
+const STARTS = [0, 1, 6, 7, 8, 1022, 1024, 2047, 4093, 4094, 4095, 4096, 16_383, 40_959];
 const LENGTH = 50_000;
 
 /** Scans `values` set among `neutral` ones, as a vector, as rows and as columns. Returns each copy's results. */

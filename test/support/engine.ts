@@ -23,7 +23,7 @@ export const TINY_THRESHOLDS = {
 /** Sets the threads and the thresholds, and waits until every worker is there to take part. */
 export async function useEngine(threads, thresholds = {}) {
   // Workers that share a core are never rested, or they would go untested.
-  Object.assign(tuning, DEFAULTS, { stallCreditMilliseconds: Infinity }, thresholds);
+  Object.assign(tuning, DEFAULTS, { stallAllowanceMilliseconds: Infinity }, thresholds);
   sw.configure({ threads });
   sw.zeros([2 ** 20]).dispose();
   while (sw.info().workersStarted < threads - 1) await setTimeout(5);

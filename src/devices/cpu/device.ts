@@ -36,7 +36,10 @@ export class CpuDevice implements Device {
   }
 
   allocate(bytes: number): Storage {
-    return this.heap.allocate(bytes);
+    const storage = this.heap.allocate(bytes);
+    // The workers then start while the data is copied in, and not during the first call on it.
+    if (bytes >= tuning.workerStartBytes) this.runtime.pool.prepare();
+    return storage;
   }
 
   map(task: MapTask): Launch {

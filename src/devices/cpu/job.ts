@@ -20,6 +20,8 @@ export class Job {
   readonly #slots: readonly number[];
   readonly #widths: readonly number[];
   readonly #isLarge: boolean;
+  /** The milliseconds that a tile last took. */
+  #pace = 0;
 
   /** `nanos` estimates one step of the loops. `extras` are the numbers that the kernel reads with `nest.extra`. */
   constructor(
@@ -68,10 +70,19 @@ export class Job {
     this.#words[PHASE / 4] = phase;
   }
 
-  /** Runs the tiles on whichever threads are there. */
-  run(): void {
-    if (this.isShared) this.runtime.pool.run(this.kernel, this.tiles);
+  /** Runs the tiles on whichever threads are there. A pass that `isExtra` is one that a lone thread would not need. */
+  run(isExtra = false): void {
+    if (this.isShared) this.#share(isExtra);
     else this.runInOrder();
+  }
+
+  #share(isExtra: boolean): void {
+    const { pool } = this.runtime;
+    const start = performance.now();
+    const pace = pool.run(this.kernel, this.tiles);
+    const elapsed = performance.now() - start;
+    if (!isExtra) this.#pace = pace ?? this.#pace;
+    pool.review((isExtra ? 0 : this.#pace * this.tiles) - elapsed);
   }
 
   runInOrder(): void {

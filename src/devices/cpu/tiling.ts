@@ -67,7 +67,9 @@ const RUN_ALIGNMENT = 64;
 export function chooseBlocks(loops: readonly Loop[], { nanos, isWhole, columns }: BlockRules): number[] {
   const steps = stepsOf(loops);
   requireCountable(steps);
-  const budget = Math.max(tuning.tileNanos / nanos, steps / tuning.mostTiles);
+  const tiles = Math.min(Math.ceil((steps * nanos) / tuning.tileNanos), tuning.mostTiles);
+  // A few tiles are made an even number, or one thread of two would have half as much again to do.
+  const budget = steps / (tiles > 1 ? tiles + (tiles % 2) : 1);
   let taken = stepsOf(loops.filter((loop) => isWhole?.(loop)));
   const blocks = loops.map(({ size }) => size);
   for (let i = loops.length - 1; i >= 0; i--) {
@@ -75,7 +77,7 @@ export function chooseBlocks(loops: readonly Loop[], { nanos, isWhole, columns }
     if (isWhole?.(loops[i])) continue;
     const isInnermost = i === loops.length - 1;
     const wanted = isInnermost && columns !== undefined ? Math.max(columns, (budget * size) / steps) : budget / taken;
-    const even = size / Math.ceil(size / Math.max(Math.floor(wanted), 1));
+    const even = size / Math.ceil(size / Math.ceil(wanted));
     const alignment = isInnermost ? Math.min(RUN_ALIGNMENT, 2 ** Math.floor(Math.log2(Math.max(wanted, 1)))) : 1;
     blocks[i] = Math.min(size, Math.ceil(even / alignment) * alignment);
     taken *= blocks[i];

@@ -8,13 +8,15 @@ export const tuning = {
   /** Past this many tiles they grow instead, which keeps per-tile bookkeeping bounded. */
   mostTiles: 1024,
   /** Below this much work, handing tiles to another core costs more than it saves. */
-  threadedNanos: 6000,
+  threadedNanos: 5000,
   /** Estimates of work: streaming one byte, and visiting one element or row that no vector can cover. */
   byteNanos: 0.02,
   stepNanos: 0.5,
 
   /** Rows up to this long become a single vector, in a kernel made for that length. */
   shortRow: 8,
+  /** A picked row of whole cache lines is unrolled up to this length. Embeddings often are, and a loop costs them 40%. */
+  unrolledRowBytes: 512,
   /** From this length a row is copied by the engine's memmove, whose call costs 10 ns and whose vectors are wider. */
   bulkCopyBytes: 1024,
   /** How many columns a tile takes when an operand is read across its rows, so that its cache lines get reused. */
@@ -25,7 +27,7 @@ export const tuning = {
   /** A scatter that cannot be split by position is split by destination if its rows are this long... */
   ownedRowBytes: 64,
   /** ...or if its target is this large, so that cache misses outweigh every thread reading every index. */
-  ownedTargetBytes: 2 ** 23,
+  ownedTargetBytes: 2 ** 25,
   /** Past this many owners, reading every index is most of the work. */
   mostOwners: 8,
   /** Owners take turns by blocks of 2^this bytes, which spreads a skewed index among them. */
@@ -36,7 +38,7 @@ export const tuning = {
   /** Rounding: a scan with fewer independent pieces than this also splits the scanned dimension. */
   scanPieces: 8,
   /** Rounding: the elements in one chunk of such a scan. */
-  scanChunk: 8192,
+  scanChunk: 4096,
   /** Rounding: a line shorter than this is scanned one element at a time. */
   leastVectorLine: 16,
   /** A scan down wide rows takes this many rows between saving and restoring its running values. */
@@ -47,12 +49,16 @@ export const tuning = {
   /** With this many of 64 elements chosen, shuffling whole vectors beats visiting the chosen one by one. */
   denseMaskCount: 14,
 
+  /** A storage this large foretells calls worth sharing. */
+  workerStartBytes: 2 ** 20,
   /** An idle worker watches for the next call this long. Waking a sleeping one takes 50 µs. */
   workerSpinMilliseconds: 0.3,
   /** The caller waits this long for a tile that a worker holds before it gives up its core. */
   callerSpinMilliseconds: 0.1,
-  /** How much time waiting for workers may cost, beyond what they saved, before they are rested... */
-  stallCreditMilliseconds: 2,
+  /** How much of the time that workers have saved counts in their favour. One stall is a time slice, up to 4 ms. */
+  helpMemoryMilliseconds: 30,
+  /** How much time waiting for workers may cost, beyond that, before they are rested... */
+  stallAllowanceMilliseconds: 4,
   /** ...for this many times as long as was lost, up to a limit. */
   restFactor: 8,
   longestRestMilliseconds: 250,
@@ -60,6 +66,9 @@ export const tuning = {
   lostWorkerMilliseconds: 10_000,
   lostWorkerFactor: 20,
 
-  /** Garbage held before evicting: room for a few large results, while a loop that never disposes stays under 700 MB. */
-  heapBudget: 160 * 2 ** 20,
+  /**
+   * Undisposed results held before evicting. Within the last-level cache, a loop that never disposes writes and evicts
+   * warm memory, and its garbage dies young; at 160 MiB such a loop took twice as long.
+   */
+  heapBudget: 16 * 2 ** 20,
 };

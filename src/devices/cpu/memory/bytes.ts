@@ -11,8 +11,16 @@ export function copyInto(memory: Uint8Array, address: number, bytes: Uint8Array)
   else Buffer.from(memory.buffer, address, bytes.length).fill(bytes);
 }
 
+/**
+ * glibc hands freed pages back to the system until it has seen a large block freed, and faulting them in again costs
+ * several times the copy. Dropping one untouched buffer of just under its 32 MiB limit makes it keep them.
+ */
+let allocatorPrimerBytes = 31 * 2 ** 20;
+
 /** In an ordinary buffer of its own. */
 export function copyOf(bytes: Uint8Array): Uint8Array {
   if (bytes.length < LEAST_NATIVE_BYTES) return bytes.slice();
+  if (allocatorPrimerBytes > 0) Buffer.allocUnsafeSlow(allocatorPrimerBytes);
+  allocatorPrimerBytes = 0;
   return new Uint8Array(Buffer.allocUnsafeSlow(bytes.length).fill(bytes).buffer);
 }

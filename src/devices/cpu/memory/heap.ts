@@ -15,6 +15,8 @@ import type { Arena } from "./arena.ts";
 const OVERHEAD = 1024;
 /** A storage may idle for this many times its own size, so moving it never costs more than the work done meanwhile. */
 const IDLE_SIZES = 2;
+/** Data that the caller supplied is likelier to be kept than a result is, and may idle for this many budgets. */
+const SUPPLIED_BUDGETS = 8;
 /** The horizon gives up this share of every byte evicted. */
 const DECAY = 1 / 8;
 
@@ -62,6 +64,7 @@ export class HeapStorage implements Storage {
   }
 
   write(bytes: Uint8Array): void {
+    this.patience = Math.max(this.patience, SUPPLIED_BUDGETS * this.heap.budget);
     this.heap.use(this);
     this.heap.arena.write(this.address, bytes);
   }
@@ -112,6 +115,10 @@ export class Heap {
   }
 
   /** The horizon's starting value, and the least that it decays to. */
+  get budget(): number {
+    return this.#budget;
+  }
+
   set budget(bytes: number) {
     this.#budget = this.#horizon = bytes;
     this.#slack = 0;
@@ -150,7 +157,10 @@ export class Heap {
   /** An evicted storage that is used or disposed was alive, so it, and others like it, should have been given longer. */
   #learnFrom(storage: HeapStorage): void {
     storage.patience = Math.max(storage.patience, 2 * (this.#clock - storage.lastUse));
-    this.#horizon = Math.min(this.#horizon + Math.min(storage.bytes + OVERHEAD, this.#budget), this.arena.capacity);
+    this.#horizon = Math.min(
+      this.#horizon + Math.min(storage.bytes + OVERHEAD, SUPPLIED_BUDGETS * this.#budget),
+      this.arena.capacity,
+    );
   }
 
   #admit(storage: HeapStorage): void {

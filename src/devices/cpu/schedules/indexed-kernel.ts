@@ -4,13 +4,13 @@
  */
 import type { DType } from "../../../core/dtype.ts";
 import { range } from "../../../core/shape.ts";
-import { plainPlace, unravel, wrappedPlace } from "../../../kernel/bounds.ts";
+import { type Divisor, divisorOf, plainPlace, unravel, wrappedPlace } from "../../../kernel/bounds.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { load, type Value } from "../../../kernel/ir.ts";
 import type { Schedule } from "../kernels.ts";
 import { FAULT, PHASE } from "../memory/map.ts";
 import { tuning } from "../tuning.ts";
-import { placeAt, readElement } from "./lanes.ts";
+import { placeAt, readElement, writeElement } from "./lanes.ts";
 import { Cursor, enterNest, type LoopForm, type Nest, type Pointers, u32, walk } from "./nest.ts";
 import { type Elementwise, writeRow, writeVector } from "./row.ts";
 
@@ -39,7 +39,7 @@ type PlaceRule = typeof plainPlace;
 type Visitor = (pointers: Pointers) => void;
 
 class Lookups {
-  readonly #axes: { size: Value; sizes: Value[]; strides: Value[] }[];
+  readonly #axes: { size: Value; sizes: Divisor[]; strides: Value[] }[];
 
   constructor(
     private readonly k: KernelBuilder,
@@ -49,7 +49,7 @@ class Lookups {
     let next = 0;
     this.#axes = variant.lookups.map(({ strides }) => ({
       size: k.let("limit", extra("size", next++).to("u64")),
-      sizes: strides.slice(1).map(() => extra("axisSize", next++)),
+      sizes: strides.slice(1).map(() => divisorOf(k, extra("axisSize", next++))),
       strides: strides.map((known) => (known === undefined ? extra("axisStride", next++) : u32(known))),
     }));
   }
@@ -113,6 +113,29 @@ function applyOwned(
   });
 }
 
+/** Whether a group's updates all go to one place, as with padding or a sorted index. */
+function meet([[first], ...others]: readonly Pointers[]): Value {
+  return others
+    .map(([other]) => other.xor(first))
+    .reduce((a, b) => a.or(b))
+    .eq(0);
+}
+
+/** Applies such a group in a register. Each step through memory would wait for the store before it. */
+function updateOnce(
+  k: KernelBuilder,
+  { dtypes: [target, ...inputs], formula }: Elementwise,
+  group: readonly Pointers[],
+): void {
+  const place = placeAt(group[0][0]);
+  const updated = group.reduce(
+    (element, pointers) =>
+      formula.apply(element, ...inputs.map((dtype, i) => readElement(dtype, placeAt(pointers[i + 1])))),
+    readElement(target, place),
+  );
+  k.storeAll(writeElement(target, place, updated));
+}
+
 function write(k: KernelBuilder, variant: IndexedVariant): void {
   const { work, hasRows, isOwned } = variant;
   const names = [...work.dtypes.map((_, i) => (i === 0 ? "output" : "input")), ...variant.lookups.map(() => "index")];
@@ -144,13 +167,15 @@ function write(k: KernelBuilder, variant: IndexedVariant): void {
       });
       return;
     }
-    if (row === undefined || row.count.literal !== undefined) {
+    if (row === undefined || Number(row.count.literal) <= tuning.shortRow) {
       // Most indices count from the start. This loop leaves the first that does not, and the rest, to the next one.
       const steps = Math.ceil(UNROLL / picksAt(start).length);
       cursor.sweep(steps, () => {
         const group = range(steps).flatMap((i) => picksAt(cursor.ahead(i)));
-        for (const pointers of group.map((pick) => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad))))
-          apply(pointers);
+        const moved = group.map((pick) => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad)));
+        const oneByOne = (): void => moved.forEach(apply);
+        if (work.updates && !row && !few) k.if(meet(moved), () => updateOnce(k, work, moved), oneByOne);
+        else oneByOne();
       });
     }
     cursor.sweep(1, (pointers) => follow(pointers, apply));

@@ -1,6 +1,6 @@
 /** The gather and scatter primitives: which loops to run, and how threads divide them without meeting. */
 import { widthOf } from "../../../core/dtype.ts";
-import { type Loop, planLoops, type Role } from "../../../core/loops.ts";
+import { type Loop, planLoops, type Role, singleStep } from "../../../core/loops.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
 import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask } from "../../device.ts";
 import { Job } from "../job.ts";
@@ -8,6 +8,7 @@ import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
 import {
   chooseBlocks,
+  isRegular,
   requireCountable,
   type Stream,
   sharedColumns,
@@ -59,8 +60,8 @@ class IndexedNest {
     const inner = loops[loops.length - 1];
     const standStill = inner.strides.slice(operands.length).every((stride) => stride === 0);
     this.row = standStill && inner.strides[0] !== 0 && inner.size > 1 ? inner : undefined;
-    const once: Loop = { size: 1, strides: this.streams.map(() => 0), role: "free" };
-    this.loops = this.row && loops.length === 1 ? [once, inner] : loops;
+
+    this.loops = this.row && loops.length === 1 ? [singleStep(this.streams.length), inner] : loops;
     const perLookup = (tuning.stepNanos * lookups.length) / (this.row?.size ?? 1);
     this.nanos = perLookup + streamingNanos(this.streams, loops);
   }
@@ -84,7 +85,13 @@ class IndexedNest {
   /** The innermost loop, if it is built into the kernel. */
   get #shortLoop(): Loop | undefined {
     const inner = this.loops[this.loops.length - 1];
-    return this.loops.length > 1 && inner.size <= tuning.shortRow ? inner : undefined;
+    const bytes = inner.size * this.streams[0].width;
+    const isWholeLines =
+      inner === this.row &&
+      bytes % 64 === 0 &&
+      bytes <= tuning.unrolledRowBytes &&
+      inner.strides.every((stride, i) => isRegular(stride, this.streams[i].width));
+    return this.loops.length > 1 && (inner.size <= tuning.shortRow || isWholeLines) ? inner : undefined;
   }
 
   job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
@@ -100,7 +107,7 @@ class IndexedNest {
       );
       return { dtype: index.dtype, strides: strides.map((stride) => (stride === width ? stride : undefined)) };
     });
-    const inner = vectorForm(this.loops[this.loops.length - 1], streams, this.#shortLoop ? tuning.shortRow : 0);
+    const inner = vectorForm(this.loops[this.loops.length - 1], streams, this.#shortLoop?.size);
     const kernel = runtime.kernels.get(schedule, {
       work: elementwise(
         this.operands.map(({ dtype }) => dtype),
@@ -160,7 +167,7 @@ export function prepareScatter(runtime: Runtime, { target, inputs, update }: Sca
   const isLarge = nest.nanos * stepsOf(loops) >= 2 * tuning.threadedNanos;
   if (tileCount(tiling) >= owners || !isWorthOwning || !isLarge) return (frame) => nest.launch(job, frame);
 
-  const ownerLoop: Loop = { size: owners, strides: streams.map(() => 0), role: "free" };
+  const ownerLoop: Loop = { ...singleStep(streams.length), size: owners };
   const owned = nest.job(scatterSchedule, update, {
     streams,
     loops: [ownerLoop, ...loops],

@@ -9,6 +9,8 @@ import { constant, load, type Value } from "../../../kernel/ir.ts";
 import { PARAMETERS } from "../memory/map.ts";
 import { isRegular, type Stream, type Tiling } from "../tiling.ts";
 
+import { tuning } from "../tuning.ts";
+
 export const u32 = (value: number): Value => constant("u32", value);
 
 /** What a kernel knows of a loop when it is written. All else is read when it runs. */
@@ -144,7 +146,7 @@ export function walk(
   else new Cursor(k, spans[0], from).sweep(1, (pointers) => walk(k, spans.slice(1), pointers, body));
 }
 
-/** Covers a span with vectors of falling lengths, the last of them 1. One of known size is a single vector. */
+/** Covers a span with vectors of falling lengths, the last of them 1. One of known size needs no loop, and if short is a single vector. */
 export function cover(
   k: KernelBuilder,
   span: Pick<Span, "count" | "strides">,
@@ -153,7 +155,14 @@ export function cover(
   body: (pointers: Pointers, lanes: number) => void,
 ): void {
   if (span.count.literal !== undefined) {
-    body(from, Number(span.count.literal));
+    const count = Number(span.count.literal);
+    const lanes = count <= tuning.shortRow ? count : lengths[0];
+    for (let done = 0; done < count; done += lanes) {
+      body(
+        from.map((pointer, i) => pointer.add(span.strides[i].mul(done))),
+        Math.min(lanes, count - done),
+      );
+    }
     return;
   }
   const cursor = new Cursor(k, span, from);

@@ -1,5 +1,5 @@
 /** The scan and reduce primitives: which way the vectors lie, and whether the line is split among threads. */
-import { type Loop, planLoops } from "../../../core/loops.ts";
+import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
 import type { Combiner } from "../../../kernel/combiners.ts";
 import type { Launch, ScanTask } from "../../device.ts";
 import { Job } from "../job.ts";
@@ -8,6 +8,7 @@ import type { Runtime } from "../runtime.ts";
 import {
   chooseBlocks,
   requireCountable,
+  type Stream,
   sharedColumns,
   stepsOf,
   streamingNanos,
@@ -16,26 +17,37 @@ import {
 } from "../tiling.ts";
 import { tuning } from "../tuning.ts";
 import { nestForm, openForm, vectorForm } from "./nest.ts";
-import { Phase, Progress, reduceSchedule, scanSchedule, stateBytes } from "./scan-kernel.ts";
+import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule, stateBytes } from "./scan-kernel.ts";
 import type { Pace } from "./sweep.ts";
 
 /** Running states may fill half of the sixteen vector registers. */
 const STRIP_BYTES = 128;
-/** Lanes in a vector whose elements are fetched one by one, or whose combiner needs the registers for itself. */
+/** Lanes in a vector whose elements come from different rows. */
 const FEW_LANES = 4;
-/** How many columns count as one piece of work that a thread can take. */
-const COLUMNS_PER_PIECE = 32;
+/** A costly combiner is one long chain of dependent steps, and needs this many lanes to keep the core busy. */
+const COSTLY_LANES = 8;
 /** A costly combiner takes about this many ordinary steps. */
 const COSTLY_STEPS = 8;
+/** How many neighbouring columns count as one piece of work that a thread can take. */
+const COLUMNS_PER_PIECE = 32;
 
-function paceFor({ grouping, identity, displaces }: Combiner, length: number): Pace {
-  if (length < tuning.leastVectorLine || grouping === "serial") return "single";
-  // A 64-bit integer step takes one cycle, which two lanes cannot beat.
-  return identity[0].type === "i64" && !displaces ? "unrolled" : "vectors";
+/**
+ * What a vector's lanes hold:
+ * - `columns`: neighbours in memory, where the line is an outer loop;
+ * - `lines`: neighbouring lines, each of which runs through memory;
+ * - `steps`: successive elements of one line.
+ */
+type Lanes = "columns" | "lines" | "steps";
+
+/** The loops of a scan. The columns are the loop that the lanes take, and a single step if they take the line. */
+interface Arrangement {
+  readonly lanes: Lanes;
+  readonly outer: readonly Loop[];
+  readonly line: Loop;
+  readonly columns: Loop;
 }
 
-/** Whether to run several neighbouring lines side by side, one in each lane, or else one line at a time. */
-function prefersLinesAsLanes(
+function prefersLines(
   { grouping, isCostly, identity, displaces }: Combiner,
   line: Loop,
   lines: Loop,
@@ -47,16 +59,27 @@ function prefersLinesAsLanes(
   return line.size < 4 * tuning.leastVectorLine || !(displaces || reduces);
 }
 
-/** The length of a line's chunks, or undefined if it stays whole. It depends on the shape alone. */
-function chunkLength(
-  combiner: Combiner,
-  lines: number,
-  line: Loop,
-  columns: Loop,
-  perPiece: number,
-): number | undefined {
+function arrange(loops: readonly Loop[], combiner: Combiner, reduces: boolean): Arrangement {
+  const line = loops.find(({ role }) => role === "kept") as Loop;
+  const others = loops.filter((loop) => loop !== line);
+  const [outer, columns] = [others.slice(0, -1), others[others.length - 1]];
+  if (line !== loops[loops.length - 1]) return { lanes: "columns", outer, line, columns };
+  if (columns && prefersLines(combiner, line, columns, reduces)) return { lanes: "lines", outer, line, columns };
+  return { lanes: "steps", outer: others, line, columns: singleStep(line.strides.length) };
+}
+
+function paceFor({ grouping, identity, displaces }: Combiner, length: number): Pace {
+  if (length < tuning.leastVectorLine || grouping === "serial") return "single";
+  // A 64-bit integer step takes one cycle, which two lanes cannot beat.
+  return identity[0].type === "i64" && !displaces ? "unrolled" : "vectors";
+}
+
+/** The length of a line's chunks, or undefined if it stays whole. It depends on the layout alone. */
+function chunkLength(combiner: Combiner, { lanes, outer, line, columns }: Arrangement): number | undefined {
   if (combiner.grouping !== "exact" && combiner.grouping !== "rounded") return undefined;
-  if (lines * Math.ceil(columns.size / perPiece) >= tuning.scanPieces) return undefined;
+  const lines = stepsOf(outer);
+  if (lines * Math.ceil(columns.size / (lanes === "columns" ? COLUMNS_PER_PIECE : 1)) >= tuning.scanPieces)
+    return undefined;
   const mostChunks = Math.min(tuning.mostTiles, CARRIES_BYTES / (columns.size * stateBytes(combiner))) / lines;
   const elements = tuning.scanChunk / (combiner.isCostly ? COSTLY_STEPS : 1);
   const wanted = Math.max(elements / columns.size, line.size / Math.max(Math.floor(mostChunks), 1));
@@ -64,66 +87,81 @@ function chunkLength(
   return line.size >= 3 * length ? length : undefined;
 }
 
-export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }: ScanTask, reduces: boolean): Launch {
-  const streams = [...outputs, ...inputs].map(streamOf);
-  const outer = planLoops(outputs[0].shape, stridesOf(streams), (other) => (other === dim ? "kept" : "free"));
-  requireCountable(stepsOf(outer));
-  const nanos = streamingNanos(streams, outer) + tuning.stepNanos * (combiner.isCostly ? COSTLY_STEPS : 0.5);
-  const lineIndex = outer.findIndex(({ role }) => role === "kept");
-  const [line] = outer.splice(lineIndex, 1);
-
-  // Columns are the loop inside the line. Failing that, neighbouring lines may serve.
-  const hasInnerColumns = lineIndex < outer.length;
-  const hasColumns =
-    hasInnerColumns || (outer.length > 0 && prefersLinesAsLanes(combiner, line, outer[outer.length - 1], reduces));
-  const columns: Loop = hasColumns ? (outer.pop() as Loop) : { size: 1, strides: streams.map(() => 0), role: "free" };
-  const loops = [...outer, line, columns];
-
-  // Short lines that lie end to end are built in whole, so that one load covers several.
-  const isBlocked = hasColumns && !hasInnerColumns && !combiner.isCostly;
-  const lineForm =
-    hasColumns && !isBlocked ? openForm(line) : vectorForm(line, streams, isBlocked ? tuning.shortRow : 0);
-  const isPacked =
-    lineForm.size !== undefined && streams.every(({ width }, i) => Math.abs(columns.strides[i]) <= line.size * width);
-  const columnsForm = isPacked
-    ? { size: undefined, strides: columns.strides }
-    : vectorForm(columns, streams, combiner.isCostly || isBlocked ? FEW_LANES : tuning.shortRow);
-  const isStrided = isBlocked || columnsForm.strides.includes(undefined);
-  const widest =
-    combiner.isCostly || isStrided
+/** What the kernel knows of the line and the columns, and how it takes them. */
+function vectorsFor(
+  combiner: Combiner,
+  { lanes, line, columns }: Arrangement,
+  streams: readonly Stream[],
+): Pick<ScanVariant, "nest" | "lengths" | "steps" | "pace"> {
+  if (lanes === "steps") {
+    return {
+      nest: [vectorForm(line, streams), vectorForm(columns, streams, 1)],
+      lengths: [1],
+      steps: 1,
+      pace: paceFor(combiner, line.size),
+    };
+  }
+  if (combiner.isCostly) {
+    return {
+      nest: [openForm(line), vectorForm(columns, streams, COSTLY_LANES)],
+      lengths: [COSTLY_LANES, 2, 1],
+      steps: 1,
+      pace: undefined,
+    };
+  }
+  if (lanes === "columns") {
+    const form = vectorForm(columns, streams, tuning.shortRow);
+    const widest = form.strides.includes(undefined)
       ? FEW_LANES
       : Math.min(2 ** Math.floor(Math.log2(STRIP_BYTES / stateBytes(combiner))), 16);
-  const chunk =
-    lineForm.size !== undefined
-      ? undefined
-      : chunkLength(combiner, stepsOf(outer), line, columns, hasInnerColumns ? COLUMNS_PER_PIECE : 1);
-  const isBanded = chunk === undefined && hasInnerColumns && columns.size > 16 && line.size > tuning.scanBandRows;
+    return { nest: [openForm(line), form], lengths: [widest, FEW_LANES, 1], steps: 1, pace: undefined };
+  }
+  // Short lines that lie end to end are built in whole, so that one load covers several.
+  const isPacked =
+    line.size <= tuning.shortRow && streams.every(({ width }, i) => Math.abs(columns.strides[i]) <= line.size * width);
+  const form = isPacked ? { size: undefined, strides: columns.strides } : vectorForm(columns, streams, FEW_LANES);
+  return {
+    nest: [vectorForm(line, streams, tuning.shortRow), form],
+    lengths: [FEW_LANES, 1],
+    steps: FEW_LANES,
+    pace: undefined,
+  };
+}
 
+export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }: ScanTask, reduces: boolean): Launch {
+  const streams = [...outputs, ...inputs].map(streamOf);
+  const planned = planLoops(outputs[0].shape, stridesOf(streams), (other) => (other === dim ? "kept" : "free"));
+  requireCountable(stepsOf(planned));
+  const cost = combiner.isCostly ? COSTLY_STEPS : 1;
+  const nanos = streamingNanos(streams, planned) + (cost * tuning.stepNanos) / 2;
+  const arrangement = arrange(planned, combiner, reduces);
+  const { lanes, outer, line, columns } = arrangement;
+  const loops = [...outer, line, columns];
+
+  const chunk = chunkLength(combiner, arrangement);
+  const vectors = vectorsFor(combiner, arrangement, streams);
   const kernel = runtime.kernels.get(reduces ? reduceSchedule : scanSchedule, {
+    ...vectors,
+    nest: nestForm(loops, ...vectors.nest),
     work: { combiner, outputs: outputs.map(({ dtype }) => dtype), inputs: inputs.map(({ dtype }) => dtype) },
-    nest: nestForm(loops, lineForm, columnsForm),
     reduces,
     isSplit: chunk !== undefined,
-    isBanded,
-    lengths: [widest, FEW_LANES, 1],
-    steps: isBlocked ? FEW_LANES : 1,
-    pace: hasColumns ? undefined : paceFor(combiner, line.size),
+    isBanded: chunk === undefined && lanes === "columns" && columns.size > 16 && line.size > tuning.scanBandRows,
   });
-
   if (chunk !== undefined) {
     const blocks = [...outer.map(() => 1), chunk, columns.size];
     return launchInPhases(runtime, new Job(runtime, kernel, { streams, loops, blocks }, nanos), reduces);
   }
-  const shared = sharedColumns(
-    columns.size,
-    streams[streams.length - 1].width * (combiner.isCostly ? COSTLY_STEPS : 1),
-    stepsOf(outer),
-    runtime.pool.threads,
-  );
+
+  const { width } = streams[streams.length - 1];
+  const linesPerTile = columns.size >= 4 * COSTLY_LANES ? COSTLY_LANES : FEW_LANES;
   const blocks = chooseBlocks(loops, {
     nanos,
-    isWhole: (loop) => loop === line || (loop === columns && columnsForm.size !== undefined),
-    columns: hasInnerColumns ? shared : FEW_LANES,
+    isWhole: (loop) => loop === line || (loop === columns && vectors.nest[1].size !== undefined),
+    columns:
+      lanes === "columns"
+        ? sharedColumns(columns.size, width * cost, stepsOf(outer), runtime.pool.threads)
+        : linesPerTile,
   });
   const job = new Job(runtime, kernel, { streams, loops, blocks }, nanos, [
     tuning.scanBandRows,
@@ -143,6 +181,6 @@ function launchInPhases({ arena: { words } }: Runtime, job: Job, reduces: boolea
     job.runInOrder();
     if (reduces) return;
     job.setPhase(Phase.scanRest);
-    job.run();
+    job.run(true);
   };
 }

@@ -31,7 +31,7 @@ export function runAlone({ run }: CompiledKernel, tiles: number): void {
   for (let tile = 0; tile < tiles; tile++) run(tile, scratchOf(0));
 }
 
-/** Runs a job's tiles on the calling thread and on workers, which start with the first job. */
+/** Runs a job's tiles on the calling thread and on workers. */
 export class Pool {
   /** Why the workers were given up, if they were. */
   failure: string | undefined = undefined;
@@ -42,6 +42,8 @@ export class Pool {
   #aloneUntil = 0;
   /** Milliseconds that workers have lately saved, or cost if negative. */
   #saved = 0;
+  /** Waking more workers than this would only have them take turns. */
+  #spareCores = 1;
 
   constructor(
     private readonly arena: Arena,
@@ -56,15 +58,19 @@ export class Pool {
     return this.#board && this.failure === undefined ? Atomics.load(this.#board.words, STARTED) : 0;
   }
 
-  /** Whether a job launched now can expect help. Starts the workers if need be. */
+  /** Starts the workers, unless they have been. They take some tens of milliseconds to join in. */
+  prepare(): void {
+    if (this.threads > 1) this.#board ??= this.#start();
+  }
+
+  /** Whether a job launched now can expect help. */
   isReady(): boolean {
-    if (this.threads === 1) return false;
-    this.#board ??= this.#start();
+    this.prepare();
     return this.startedWorkers > 0 && (this.#aloneUntil === 0 || this.#hasRested());
   }
 
-  /** Call only when ready. */
-  run(kernel: CompiledKernel, tiles: number): void {
+  /** Call only when ready. Returns the milliseconds that a tile takes the caller, or undefined if it got none. */
+  run(kernel: CompiledKernel, tiles: number): number | undefined {
     const board = this.#board as Board;
     const { words } = board;
     if (words[KERNEL_ID] !== kernel.id) {
@@ -73,16 +79,30 @@ export class Pool {
       words[KERNEL_ID] = kernel.id;
     }
     words[MEMORY_SIZE] = this.arena.size / PAGE_BYTES;
-    const start = performance.now();
-    board.deal(tiles);
-    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, EPOCH, tiles - 1);
 
-    let own = 0;
-    for (let tile = board.claim(0); tile >= 0; tile = board.claim(0), own++) kernel.run(tile, scratchOf(0));
+    board.deal(tiles);
+    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, EPOCH, Math.min(tiles - 1, this.#spareCores));
+
+    let [own, worked, longest] = [0, 0, 0];
+    for (let tile = board.claim(0), before = performance.now(); tile >= 0; tile = board.claim(0), own++) {
+      kernel.run(tile, scratchOf(0));
+      const after = performance.now();
+      worked += after - before;
+      longest = Math.max(longest, after - before);
+      before = after;
+    }
     board.report(own);
-    const worked = performance.now() - start;
     this.#awaitWorkers(words, worked);
-    this.#review(own === 0 ? 0 : (worked * (tiles - own)) / own, performance.now() - start - worked);
+    // The longest tile is left out of the pace, since the caller may have lost its core there to one of our workers.
+    return own > 1 ? (worked - longest) / (own - 1) : own === 1 ? worked : undefined;
+  }
+
+  /** On a busy machine, waking workers and waiting for paused ones can outweigh their help. Then they are rested. */
+  review(savedMilliseconds: number): void {
+    this.#saved = Math.min(this.#saved + savedMilliseconds, tuning.helpMemoryMilliseconds);
+    if (this.#saved >= -tuning.stallAllowanceMilliseconds) return;
+    this.#aloneUntil = performance.now() + Math.min(-this.#saved * tuning.restFactor, tuning.longestRestMilliseconds);
+    this.#saved = 0;
   }
 
   stop(): void {
@@ -92,8 +112,10 @@ export class Pool {
   #start(): Board {
     const { wanted: threads } = this;
     const board = new Board(threads);
+    const cores = availableCores().count;
+    this.#spareCores = Math.max(cores - 1, 1);
     // With more threads than cores, one that spins takes the core from one that works.
-    const spinMilliseconds = threads > availableCores().count ? 0 : tuning.workerSpinMilliseconds;
+    const spinMilliseconds = threads > cores ? 0 : tuning.workerSpinMilliseconds;
     const setup = { memory: this.arena.memory, buffer: board.buffer, threads, spinMilliseconds };
     try {
       for (let thread = 1; thread < threads; thread++) {
@@ -130,14 +152,6 @@ export class Pool {
   #fail(reason: string): never {
     this.#giveUp(reason);
     throw new DeviceError(`${reason}, which may have written part of its result; later calls run on one thread`);
-  }
-
-  /** On a busy machine a worker can be paused while it holds a tile. If waiting outweighs the help, rest them. */
-  #review(helped: number, waited: number): void {
-    this.#saved = Math.min(this.#saved + helped - waited, tuning.stallCreditMilliseconds);
-    if (this.#saved >= -tuning.stallCreditMilliseconds) return;
-    this.#aloneUntil = performance.now() + Math.min(-this.#saved * tuning.restFactor, tuning.longestRestMilliseconds);
-    this.#saved = 0;
   }
 
   #hasRested(): boolean {

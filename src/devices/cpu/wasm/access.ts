@@ -12,11 +12,11 @@ export interface Address {
 }
 
 export function access(instruction: string, { base, offset }: Address, extra = 0, lane?: number): Code {
-  const immediates = [
-    ...(offset + extra > 0 ? [`offset=${offset + extra}`] : []),
-    ...(lane === undefined ? [] : [lane]),
-  ];
-  return [instruction, ...immediates, base];
+  const code: Code[number][] = [instruction];
+  if (offset + extra > 0) code.push(`offset=${offset + extra}`);
+  if (lane !== undefined) code.push(lane);
+  code.push(base);
+  return code;
 }
 
 export function loadScalar(type: Type, address: Address): Code {

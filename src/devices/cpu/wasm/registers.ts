@@ -116,10 +116,12 @@ export function gatherLanes(
   picks: readonly [number, number][],
 ): Registers {
   const { laneBytes } = sources[0];
-  const firstByte = sources.map((_, i) => VECTOR_BYTES * sources.slice(0, i).flatMap(({ codes }) => codes).length);
-  const bytes = picks.flatMap(([source, lane]) =>
-    range(laneBytes).map((i) => firstByte[source] + lane * laneBytes + i),
-  );
+  const firstByte = [0];
+  for (const { codes } of sources) firstByte.push(firstByte[firstByte.length - 1] + VECTOR_BYTES * codes.length);
+  const bytes: number[] = [];
+  for (const [source, lane] of picks) {
+    for (let i = 0; i < laneBytes; i++) bytes.push(firstByte[source] + lane * laneBytes + i);
+  }
   const registers = sources.flatMap(({ codes }) => codes);
   const codes = range(registerCount(picks.length, laneBytes)).map((i) =>
     gatherBytes(text, registers, bytes.slice(i * VECTOR_BYTES, (i + 1) * VECTOR_BYTES)),

@@ -1,0 +1,2 @@
+import "./running-peak.ts";
+import "./late-flights.ts";
