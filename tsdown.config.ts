@@ -6,5 +6,7 @@ export default defineConfig({
   platform: "neutral",
   target: "node20",
   dts: true,
+  // Tensors have a Symbol.dispose method, which projects that target an older JavaScript do not know.
+  banner: { dts: '/// <reference lib="esnext.disposable" />' },
   plugins: [inlineScript],
 });

@@ -18,7 +18,7 @@ export type { Complex, Scalar } from "./core/scalar.ts";
 export type { Slice } from "./core/slice.ts";
 export type { DeviceName } from "./devices/device.ts";
 export type { Reduction } from "./ops/accumulate.ts";
-export * as backward from "./tensor/backward.ts";
+export * as backward from "./tensor/backward/index.ts";
 export * from "./tensor/create.ts";
 export type { Quantization } from "./tensor/lifetime.ts";
 export { Tensor } from "./tensor/methods/install.ts";

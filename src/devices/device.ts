@@ -19,8 +19,7 @@ export interface Storage {
   /** Keeps the storage where kernels can reach it, until as many calls of `unpin`. */
   pin(): void;
   unpin(): void;
-  /** Copies `bytes` to its start. */
-  write(bytes: Uint8Array): void;
+  write(start: number, bytes: Uint8Array): void;
   /** A copy of the bytes from `start` on. */
   read(start: number, length: number): Uint8Array;
   /** Lends `use` the bytes from `start` on, in place. */

@@ -5,7 +5,7 @@ import { type Shape, wrapDims } from "../core/shape.ts";
 import type { Operand, Stored } from "../devices/device.ts";
 import * as formulas from "../kernel/formulas.ts";
 import { withoutLeadingOnes } from "./addressing.ts";
-import { alignedWith, isSameView, requireWritable } from "./destination.ts";
+import { alignedWith, apartFrom, isSameView, requireWritable, resultFor } from "./destination.ts";
 import { operator } from "./operator.ts";
 
 /** A copy that keeps a dense input's stride order. */
@@ -35,12 +35,13 @@ export const assign = operator((plan, destination: Operand, source: Operand) => 
     : plan.copy(destination, aligned);
 });
 
-export const flip = operator((plan, input: Operand, dims: readonly number[]) => {
+export const flip = operator((plan, out: Operand | undefined, input: Operand, dims: readonly number[]) => {
   const reversed = wrapDims(dims, input.rank).reduce(
     (view, dim) => (input.rank === 0 ? view : view.reverse(dim)),
     input,
   );
-  return plan.copy(plan.allocate(input.dtype, input.shape, input.denseStrides), reversed);
+  const result = resultFor(plan, out, input.dtype, input.shape, input.denseStrides);
+  return plan.copy(result, apartFrom(plan, result, reversed, "the input"));
 });
 
 /** `scale` and `zeroPoint` are 0-d float64, here and in `dequantize`. */

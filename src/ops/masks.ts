@@ -5,7 +5,15 @@ import { broadcastShapes, type Shape, wrapDims } from "../core/shape.ts";
 import type { CompactAction, Operand, Slot } from "../devices/device.ts";
 import { nonzeroCount } from "../kernel/combiners.ts";
 import { either } from "../kernel/formulas.ts";
-import { alignedWith, apartFrom, type OnOverlap, requireShapeOf, resultFor, startFrom } from "./destination.ts";
+import {
+  alignedWith,
+  apartFrom,
+  isSameView,
+  type OnOverlap,
+  requireShapeOf,
+  resultFor,
+  startFrom,
+} from "./destination.ts";
 import { operator } from "./operator.ts";
 import type { Counted, Plan } from "./plan.ts";
 import { sumInto } from "./reduce.ts";
@@ -48,7 +56,13 @@ export const maskedFill = operator(
     const shape = maskedShape(mask, input);
     const result = resultFor(plan, out, input.dtype, shape, input.expand(shape).denseStrides);
     const filler = apartFrom(plan, result, plan.cast(value, input.dtype), "the value", "copy");
-    return choose(plan, result, alignedWith(plan, result, mask, "the mask", onOverlap), filler, input);
+    return choose(
+      plan,
+      result,
+      alignedWith(plan, result, mask, "the mask", onOverlap),
+      filler,
+      alignedWith(plan, result, input, "the input"),
+    );
   },
 );
 
@@ -112,10 +126,13 @@ export function requireEnough(source: Operand, count: number): void {
 export const maskedScatter = operator(
   (plan, out: Operand | undefined, input: Operand, mask: Operand, source: Operand) => {
     requireDType("the source", source.dtype, input.dtype);
-    const result = startFrom(plan, input, out, maskedShape(mask, input));
-    const values = apartFrom(plan, result, source, "the source");
+    const shape = maskedShape(mask, input);
+    // Another destination is written last, once the source is known to be long enough.
+    const isInPlace = out !== undefined && isSameView(out, input);
+    const result = startFrom(plan, input, isInPlace ? out : undefined, shape);
+    const values = apartFrom(plan, out ?? result, source, "the source");
     place(plan, result, alignedWith(plan, result, mask, "the mask"), values, (count) => requireEnough(source, count));
-    return result;
+    return out === undefined || isInPlace ? result : plan.copy(resultFor(plan, out, input.dtype, shape), result);
   },
 );
 
@@ -152,14 +169,23 @@ export const flatNonzero = operator((plan, mask: Operand) =>
 );
 
 /** An empty `dims` counts over all dimensions. */
-export const countNonzero = operator((plan, input: Operand, dims: readonly number[]) => {
-  const counted = wrapDims(dims, input.rank);
-  if (counted.length === 0 || counted.length >= input.rank) return plan.count(input);
-  const result = plan.allocate(
+export const countNonzero = operator((plan, out: Operand | undefined, given: Operand, dims: readonly number[]) => {
+  const counted = wrapDims(dims, given.rank);
+  const isCounted = (dim: number): boolean => counted.length === 0 || counted.includes(dim);
+  const result = resultFor(
+    plan,
+    out,
     "int64",
-    input.shape.filter((_, dim) => !counted.includes(dim)),
+    given.shape.filter((_, dim) => !isCounted(dim)),
   );
-  const kept = result.reshape(input.shape.map((size, dim) => (counted.includes(dim) ? 1 : size))) as Operand;
-  sumInto(plan, kept, input, nonzeroCount);
+  const input = apartFrom(plan, result, given, "the input");
+  if (result.rank === 0) plan.count(result.storage, input);
+  else
+    sumInto(
+      plan,
+      result.reshape(input.shape.map((size, dim) => (isCounted(dim) ? 1 : size))) as Operand,
+      input,
+      nonzeroCount,
+    );
   return result;
 });

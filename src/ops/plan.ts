@@ -132,16 +132,15 @@ export class Plan {
     return { storage: slot };
   }
 
-  /** The number of places where `mask` is not zero, as a 0-d int64. */
-  count(mask: Operand): Operand {
-    const total = this.allocate("int64", []);
+  /** Writes the number of places where `mask` is not zero to the int64 in slot `total`. */
+  count(total: Slot, mask: Operand): void {
     const count64 = new BigInt64Array(1);
     const bytes = new Uint8Array(count64.buffer);
     this.#compact(mask, { kind: "count" }, (count, frame) => {
+      const { storage, offset } = frame[total.index];
       count64[0] = BigInt(count);
-      frame[total.storage.index].storage.write(bytes);
+      storage.write(offset * total.width, bytes);
     });
-    return total;
   }
 
   /** Has the selection's indices checked before anything is written, for when no kernel will follow them. */

@@ -13,7 +13,13 @@ function disown(storage: Storage, count: number): void {
   if (storage.owners === 0) storage.free();
 }
 
-const LEAST_PRUNED_SIZE = 64;
+/**
+ * A scope lets go of evicted storages each time it has made this many bytes. Freeing the rest at its end is how the heap
+ * learns that they were worth keeping.
+ */
+const PRUNING_BYTES = 2 ** 27;
+/** What the objects around a storage weigh. */
+const CLAIM_BYTES = 1024;
 
 /**
  * A scope does not hold its tensors, which learn that it has closed by asking. It holds only the storages that it
@@ -25,16 +31,15 @@ export class Scope {
   isClosed = false;
   /** How many of each storage's owners belong to this scope. */
   readonly #claims = new Map<Storage, number>();
-  #pruneAt = LEAST_PRUNED_SIZE;
+
   #bytesSincePruning = 0;
 
   claim(storage: Storage): void {
     this.#claims.set(storage, (this.#claims.get(storage) ?? 0) + 1);
-    this.#bytesSincePruning += storage.bytes;
-    // Pruning visits every claim, so it waits until they have doubled or a page has been made for each.
-    if (this.#claims.size < this.#pruneAt && this.#bytesSincePruning < this.#claims.size * 2 ** 14) return;
+    this.#bytesSincePruning += storage.bytes + CLAIM_BYTES;
+    if (this.#bytesSincePruning < PRUNING_BYTES) return;
     for (const held of this.#claims.keys()) if (!held.isResident) this.#claims.delete(held);
-    this.#pruneAt = Math.max(LEAST_PRUNED_SIZE, 1.5 * this.#claims.size);
+
     this.#bytesSincePruning = 0;
   }
 

@@ -2,13 +2,14 @@
 import { dtypeOfArray, isTypedArray } from "../core/arrays.ts";
 import { DTYPES, type DType, isQuantized, requireUnquantized } from "../core/dtype.ts";
 import { ArgumentError, DTypeError, describe, formatList, ShapeError } from "../core/errors.ts";
-import { isList } from "../core/nested.ts";
+
 import { isScalar, weakDTypeOf } from "../core/scalar.ts";
 import { parseSlice, Slice } from "../core/slice.ts";
 import type { Device, Stored } from "../devices/device.ts";
 import { dequantize, quantize } from "../ops/copies.ts";
 import { promoteOperands } from "../ops/masks.ts";
 import type { Item } from "../ops/subscripts.ts";
+import { optionsOf } from "./checks.ts";
 import { downloadScalar } from "./download.ts";
 import type { Handle, Quantization } from "./lifetime.ts";
 import { own, Tensor } from "./tensor.ts";
@@ -42,6 +43,12 @@ export function outOf(out: unknown, quantization?: Quantization): Stored | undef
   if (!sameQuantization(handle.quantization, quantization))
     throw new DTypeError("out is not quantized as the result is");
   return handle.liveView;
+}
+
+/** The destination of an in-place operator that has no options, and must not ignore any that it is given. */
+export function inPlace(tensor: Tensor, options: object | undefined): Tensor {
+  optionsOf(options, []);
+  return tensor;
 }
 
 /** What a call returns: the destination that it was given, or a new owner of the result. */
@@ -108,11 +115,7 @@ export function assignedOf(destination: Handle, value: unknown): Stored {
   if (handle?.view.dtype === view.dtype && sameQuantization(handle.quantization, quantization)) return handle.liveView;
   const dtype = isQuantized(view.dtype) ? "float32" : view.dtype;
   const { device } = view.storage;
-  const real = handle
-    ? realViewOf(handle)
-    : isList(value)
-      ? uploadAs(device, value, dtype)
-      : uploadScalar(device, value, dtype);
+  const real = handle ? realViewOf(handle) : uploadAs(device, value, dtype);
   return quantization ? quantized(real, view.dtype, quantization) : real;
 }
 
@@ -130,9 +133,7 @@ export function branchesOf(device: Device, a: unknown, b: unknown): [Stored, Sto
     rank: isScalar(i === 0 ? b : a) && !isScalar(i === 0 ? a : b) ? 1 : rank,
   }));
   const dtype = promoteOperands(ranked[0], ranked[1]);
-  const viewFor = (value: unknown): Stored =>
-    Tensor.handleOf(value)?.liveView ??
-    (isScalar(value) ? uploadScalar(device, value, dtype) : uploadAs(device, value, dtype));
+  const viewFor = (value: unknown): Stored => Tensor.handleOf(value)?.liveView ?? uploadAs(device, value, dtype);
   return [viewFor(a), viewFor(b), dtype];
 }
 

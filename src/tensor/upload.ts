@@ -11,7 +11,7 @@ import { allocateView } from "../ops/temporaries.ts";
 
 export function uploadBytes(device: Device, bytes: Uint8Array, dtype: DType, shape: Shape): Stored {
   const view = allocateView(device, dtype, shape);
-  view.storage.write(bytes);
+  view.storage.write(0, bytes);
   return view;
 }
 
@@ -61,6 +61,7 @@ function uploadRows(device: Device, data: unknown, shape: Shape, dtype: DType, w
 /** A typed array is cast as a tensor would be. The values of a plain one must each fit `dtype`. */
 export function uploadAs(device: Device, data: unknown, dtype: DType): Stored {
   if (isTypedArray(data)) return contiguous(uploadArray(device, data), dtype);
+  if (!Array.isArray(data)) return contiguous(uploadScalar(device, data, dtype), dtype);
   return uploadRows(device, data, checkedShapeOf(device, data), dtype);
 }
 

@@ -48,9 +48,10 @@ test.each([1, 100])("a live 1 GiB table stays in the heap while one in %i steps 
   const { last, returns, peak } = runProgram(`
     const table = sw.arange(2 ** 28, { dtype: "int32" }).view([-1, 64]);
     const index = sw.arange(0, 2 ** 22, { step: 256 });
+    const before = sw.memoryStats().returns;
     let rows;
     for (let i = 0; i < 5000; i++) rows = i % ${period} === 0 ? table.indexSelect(0, index.get(":")) : rows.clone();
-    return { last: rows.get(-1, -1).item(), ...sw.memoryStats(), peak: peakMegabytes() };`);
+    return { last: rows.get(-1, -1).item(), returns: sw.memoryStats().returns - before, peak: peakMegabytes() };`);
   expect(last).toBe((2 ** 22 - 255) * 64 - 1);
   // The small index may leave once before the heap learns how long it idles.
   expect(returns).toBeLessThanOrEqual(period === 1 ? 0 : 1);

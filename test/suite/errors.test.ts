@@ -28,6 +28,17 @@ test.each([
   [ArgumentError, /^countNonzero: expected an object of options, got 0/, () => x.countNonzero(0)],
   [ArgumentError, /^gather: expected an object of options/, () => x.gather(0, [[0]], one)],
   [ArgumentError, /^scatterReduce: reduce must be one of/, () => x.scatterReduce(0, [[0]], [[1]], "median")],
+  [
+    ArgumentError,
+    /^scatterAdd_: unknown option "alpha"; there are none$/,
+    () => x.scatterAdd_(0, [[0]], [[1]], { alpha: 2 }),
+  ],
+  [ArgumentError, /^flip: expected an object of options, got 1/, () => x.flip(0, 1)],
+  [
+    ShapeError,
+    /^maskedScatter: the mask chooses 6 elements/,
+    () => ints.get("::-1").maskedScatter([true], [1], { out: ints }),
+  ],
   [ArgumentError, /^get: "0, 1" is not a slice/, () => x.get("0, 1")],
   [ArgumentError, /^get: a slice's step cannot be zero$/, () => x.get("::0")],
   [ArgumentError, /^get: items\[0\] is undefined/, () => x.get(undefined)],

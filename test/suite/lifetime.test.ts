@@ -200,8 +200,17 @@ describe("eviction", () => {
     expect(sw.memoryStats().evictions).toBe(evictions);
   });
 
+  test("stops for a scope whose intermediate results are never read again", () => {
+    sw.configure({ heapBudget: 2 ** 16 });
+    const step = () => sw.scope(() => void Array.from({ length: 30 }, () => sw.ones([4096])));
+    for (let i = 0; i < 5; i++) step();
+    const { evictions } = sw.memoryStats();
+    step();
+    expect(sw.memoryStats().evictions).toBe(evictions);
+  });
+
   test("bounds the number of tiny storages, not only their bytes", () => {
-    sw.configure({ heapBudget: 2 ** 20 });
+    sw.configure({ heapBudget: 2 ** 17 });
     for (let i = 0; i < 20_000; i++) sw.tensor(i);
     expect(sw.memoryStats().storages).toBeLessThan(2000);
   });

@@ -344,7 +344,7 @@ export const CHECKS = {
       [mask, draw.chance(2) ? value : value.data[0]],
       undefined,
       reference.where(mask, value, x),
-      ["copy", "inPlace"],
+      WRITES,
     );
   },
   maskedSelect(draw) {
@@ -357,10 +357,7 @@ export const CHECKS = {
     const mask = draw.mask(draw.within(x.shape));
     const count = reference.maskedSelect(x, mask).data.length;
     const source = draw.values(x.dtype, draw.pick([[count], [count + 5], x.shape]));
-    check(draw, "maskedScatter", x, [mask, source], undefined, reference.maskedScatter(x, mask, source), [
-      "copy",
-      "inPlace",
-    ]);
+    check(draw, "maskedScatter", x, [mask, source], undefined, reference.maskedScatter(x, mask, source), WRITES);
   },
   where(draw) {
     const [shape, dtype] = [draw.shape(), draw.pick(DTYPES)];
@@ -381,12 +378,12 @@ export const CHECKS = {
     const x = draw.values(draw.pick(DTYPES), draw.shape());
     const all = range(x.shape.length);
     const dim = draw.shuffled(all).slice(draw.below(all.length + 1));
-    check(draw, "countNonzero", x, [], { dim }, reference.countNonzero(x, dim.length > 0 ? dim : all), ["copy"]);
+    check(draw, "countNonzero", x, [], { dim }, reference.countNonzero(x, dim.length > 0 ? dim : all), READS);
   },
   flip(draw) {
     const x = draw.values(draw.pick(DTYPES), draw.shape());
     const dims = range(x.shape.length).filter(() => draw.chance(2));
-    check(draw, "flip", x, [dims], undefined, reference.flip(x, dims), ["copy"]);
+    check(draw, "flip", x, [dims], undefined, reference.flip(x, dims), READS);
   },
   copy_(draw) {
     const [shape, dtype] = [draw.shape(), draw.pick(DTYPES)];

@@ -77,10 +77,11 @@ export function chooseBlocks(loops: readonly Loop[], { nanos, isWhole, columns }
     if (isWhole?.(loops[i])) continue;
     const isInnermost = i === loops.length - 1;
     const wanted = isInnermost && columns !== undefined ? Math.max(columns, (budget * size) / steps) : budget / taken;
-    const even = size / Math.ceil(size / Math.ceil(wanted));
+    const even = size / Math.ceil(size / Math.max(Math.ceil(wanted), 1));
     const alignment = isInnermost ? Math.min(RUN_ALIGNMENT, 2 ** Math.floor(Math.log2(Math.max(wanted, 1)))) : 1;
     blocks[i] = Math.min(size, Math.ceil(even / alignment) * alignment);
-    taken *= blocks[i];
+    // Rounding must not widen an outer block once an inner loop is cut, or the tiles would leave the loops' order.
+    taken = blocks[i] < size && columns === undefined ? Infinity : taken * blocks[i];
   }
   return blocks;
 }

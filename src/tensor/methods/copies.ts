@@ -4,9 +4,9 @@ import type { DeviceName } from "../../devices/device.ts";
 import { assign, clone, contiguous, flip } from "../../ops/copies.ts";
 import { call, choiceOf, deviceOf, dimsOf, dtypeOf, optionsOf, quantizationOf } from "../checks.ts";
 import type { Handle, Quantization } from "../lifetime.ts";
-import { assignedOf, fillValueOf, handleOf, quantized, realViewOf, storedOf, viewOf } from "../operands.ts";
+import { assignedOf, fillValueOf, handleOf, moving, quantized, realViewOf, storedOf, viewOf } from "../operands.ts";
 import { own, type Tensor } from "../tensor.ts";
-import type { FillValue, ValuesLike } from "../types.ts";
+import type { FillValue, OutOption, ValuesLike } from "../types.ts";
 
 type StoredInteger<D extends DType> = D extends "quint8" ? "uint8" : D extends "qint8" ? "int8" : "int32";
 
@@ -88,8 +88,10 @@ export class CopyMethods<D extends DType> {
    * @example
    * sw.tensor([[1, 2], [3, 4]]).flip([1]); // => [[2, 1], [4, 3]]
    */
-  flip(this: Tensor<D>, dims: number | readonly number[]): Tensor<D> {
-    return call("flip", () => own(flip(storedOf(this), dimsOf(dims, "dims")), this.quantization));
+  flip(this: Tensor<D>, dims: number | readonly number[], options?: OutOption<D>): Tensor<D> {
+    return call("flip", () =>
+      moving(this, optionsOf(options, ["out"]), (out, input) => flip(out, input, dimsOf(dims, "dims"))),
+    );
   }
 
   /**

@@ -3,7 +3,7 @@ import { ArgumentError } from "../../core/errors.ts";
 import { range } from "../../core/shape.ts";
 import * as masks from "../../ops/masks.ts";
 import { call, deviceOf, dimsOf, flagOf, optionsOf } from "../checks.ts";
-import { branchesOf, fillValueOf, maskOf, moving, outOf, resultOf, sourceOf, viewOf } from "../operands.ts";
+import { branchesOf, fillValueOf, inPlace, maskOf, moving, outOf, resultOf, sourceOf, viewOf } from "../operands.ts";
 import { own, type Tensor } from "../tensor.ts";
 import type { FillValue, MaskLike, OutOption, ValuesLike } from "../types.ts";
 
@@ -41,8 +41,8 @@ export class MaskMethods<D extends DType> {
    * @example
    * sw.ones([2, 2]).maskedFill([false, true], -Infinity); // => [[1, -Infinity], [1, -Infinity]]
    */
-  maskedFill(this: Tensor<D>, mask: MaskLike, value: FillValue): Tensor<D> {
-    return call("maskedFill", () => maskedFill(undefined, this, mask, value));
+  maskedFill(this: Tensor<D>, mask: MaskLike, value: FillValue, options?: OutOption<D>): Tensor<D> {
+    return call("maskedFill", () => maskedFill(optionsOf(options, ["out"]).out, this, mask, value));
   }
 
   /**
@@ -51,8 +51,8 @@ export class MaskMethods<D extends DType> {
    * @example
    * sw.tensor([1, 2]).maskedFill_([true, false], 0); // => [0, 2]
    */
-  maskedFill_(this: Tensor<D>, mask: MaskLike, value: FillValue): Tensor<D> {
-    return call("maskedFill_", () => maskedFill(this, this, mask, value));
+  maskedFill_(this: Tensor<D>, mask: MaskLike, value: FillValue, options?: never): Tensor<D> {
+    return call("maskedFill_", () => maskedFill(inPlace(this, options), this, mask, value));
   }
 
   /**
@@ -75,8 +75,8 @@ export class MaskMethods<D extends DType> {
    * @example
    * sw.zeros([3]).maskedScatter([true, false, true], [7, 8, 9]); // => [7, 0, 8]
    */
-  maskedScatter(this: Tensor<D>, mask: MaskLike, source: ValuesLike<D>): Tensor<D> {
-    return call("maskedScatter", () => maskedScatter(undefined, this, mask, source));
+  maskedScatter(this: Tensor<D>, mask: MaskLike, source: ValuesLike<D>, options?: OutOption<D>): Tensor<D> {
+    return call("maskedScatter", () => maskedScatter(optionsOf(options, ["out"]).out, this, mask, source));
   }
 
   /**
@@ -85,8 +85,8 @@ export class MaskMethods<D extends DType> {
    * @example
    * sw.zeros([2]).maskedScatter_([false, true], [7]); // => [0, 7]
    */
-  maskedScatter_(this: Tensor<D>, mask: MaskLike, source: ValuesLike<D>): Tensor<D> {
-    return call("maskedScatter_", () => maskedScatter(this, this, mask, source));
+  maskedScatter_(this: Tensor<D>, mask: MaskLike, source: ValuesLike<D>, options?: never): Tensor<D> {
+    return call("maskedScatter_", () => maskedScatter(inPlace(this, options), this, mask, source));
   }
 
   /**
@@ -121,10 +121,14 @@ export class MaskMethods<D extends DType> {
    * sw.tensor([[0, 5], [6, 7]]).countNonzero(); // => 3
    * sw.tensor([[0, 5], [6, 7]]).countNonzero({ dim: 0 }); // => [1, 2]
    */
-  countNonzero(this: Tensor<D>, options?: { readonly dim?: number | readonly number[] | undefined }): Tensor<"int64"> {
-    return call("countNonzero", () =>
-      own(masks.countNonzero(viewOf(this), dimsOf(optionsOf(options, ["dim"]).dim ?? [], "dim"))),
-    );
+  countNonzero(
+    this: Tensor<D>,
+    options?: { readonly dim?: number | readonly number[] | undefined } & OutOption<"int64">,
+  ): Tensor<"int64"> {
+    return call("countNonzero", () => {
+      const { dim = [], out } = optionsOf(options, ["dim", "out"]);
+      return resultOf(out, masks.countNonzero(outOf(out), viewOf(this), dimsOf(dim, "dim")));
+    });
   }
 }
 

@@ -2,7 +2,7 @@ import type { DType } from "../../core/dtype.ts";
 import type { Extreme } from "../../kernel/combiners.ts";
 import * as scans from "../../ops/scans.ts";
 import { call, integerOf, optionalDTypeOf, optionsOf } from "../checks.ts";
-import { outOf, resultOf, viewOf } from "../operands.ts";
+import { inPlace, outOf, resultOf, viewOf } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
 import type { Accumulated, OutOption, ValuesAndIndices } from "../types.ts";
 
@@ -123,8 +123,8 @@ export class ScanMethods<D extends DType> {
    * @example
    * sw.tensor([0, 0]).logcumsumexp_(0); // => [0, Math.fround(Math.LN2)]
    */
-  logcumsumexp_(this: Tensor<D>, dim: number): Tensor<D> {
-    return call("logcumsumexp_", () => logcumsumexp(this, this, dim));
+  logcumsumexp_(this: Tensor<D>, dim: number, options?: never): Tensor<D> {
+    return call("logcumsumexp_", () => logcumsumexp(inPlace(this, options), this, dim));
   }
 
   /**

@@ -2,7 +2,7 @@ import type { DType } from "../../core/dtype.ts";
 import type { Reduction } from "../../ops/accumulate.ts";
 import { writeElements, writePositions } from "../../ops/indexing.ts";
 import { call, optionsOf } from "../checks.ts";
-import { indexOf, outOf, resultOf, viewOf } from "../operands.ts";
+import { indexOf, inPlace, outOf, resultOf, viewOf } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
 import type { IndexLike, OutOption, ValuesLike } from "../types.ts";
 import {
@@ -87,9 +87,9 @@ export class ScatterMethods<D extends DType> {
    * @example
    * sw.ones([2]).scatterAdd_(0, [1, 1], [2, 3]); // => [1, 6]
    */
-  scatterAdd_(this: Tensor<D>, dim: number, index: IndexLike, src: ValuesLike<D>): Tensor<D> {
+  scatterAdd_(this: Tensor<D>, dim: number, index: IndexLike, src: ValuesLike<D>, options?: never): Tensor<D> {
     return call("scatterAdd_", () => {
-      return writeAlong(writeElements, this, this, dim, index, adding(viewOf(this), src));
+      return writeAlong(writeElements, inPlace(this, options), this, dim, index, adding(viewOf(this), src));
     });
   }
 

@@ -2,7 +2,7 @@ import type { DType } from "../../core/dtype.ts";
 import type { Reduction } from "../../ops/accumulate.ts";
 import { writeSlices } from "../../ops/indexing.ts";
 import { call, optionsOf } from "../checks.ts";
-import { viewOf } from "../operands.ts";
+import { inPlace, viewOf } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
 import type { FillValue, IndexLike, OutOption, ValuesLike } from "../types.ts";
 import {
@@ -68,9 +68,9 @@ export class SliceMethods<D extends DType> {
    * @example
    * sw.zeros([2]).indexCopy_(0, [1, 1], [5, 6]); // => [0, 6]
    */
-  indexCopy_(this: Tensor<D>, dim: number, index: IndexLike, source: ValuesLike<D>): Tensor<D> {
+  indexCopy_(this: Tensor<D>, dim: number, index: IndexLike, source: ValuesLike<D>, options?: never): Tensor<D> {
     return call("indexCopy_", () => {
-      return writeAlong(writeSlices, this, this, dim, index, overwriting(viewOf(this), source));
+      return writeAlong(writeSlices, inPlace(this, options), this, dim, index, overwriting(viewOf(this), source));
     });
   }
 
@@ -93,9 +93,9 @@ export class SliceMethods<D extends DType> {
    * @example
    * sw.zeros([3]).indexFill_(0, [0, 2], sw.tensor(7)); // => [7, 0, 7]
    */
-  indexFill_(this: Tensor<D>, dim: number, index: IndexLike, value: FillValue): Tensor<D> {
+  indexFill_(this: Tensor<D>, dim: number, index: IndexLike, value: FillValue, options?: never): Tensor<D> {
     return call("indexFill_", () => {
-      return writeAlong(writeSlices, this, this, dim, index, filling(viewOf(this), value));
+      return writeAlong(writeSlices, inPlace(this, options), this, dim, index, filling(viewOf(this), value));
     });
   }
 

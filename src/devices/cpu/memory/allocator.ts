@@ -78,12 +78,17 @@ export class Allocator {
     else this.#merge(block);
   }
 
-  #carve(size: number): Block | undefined {
+  /** Merges the spare blocks with their neighbours. */
+  settle(): void {
     for (let i = 0; i < SPARE_COUNT; i++) {
       const spare = this.#spares[i];
       if (spare !== undefined) this.#merge(spare);
       this.#spares[i] = undefined;
     }
+  }
+
+  #carve(size: number): Block | undefined {
+    this.settle();
     const block = this.#find(size);
     if (block === undefined) return undefined;
     this.#unlist(block);

@@ -34,6 +34,11 @@ export class Arena {
     this.#allocator.release(block);
   }
 
+  /** Forgets where blocks lay, so that the next ones are packed together. */
+  settle(): void {
+    this.#allocator.settle();
+  }
+
   window(address: number, length: number): Uint8Array {
     return this.#bytes.subarray(address, address + length);
   }

@@ -63,10 +63,10 @@ export class HeapStorage implements Storage {
     if (--this.pins === 0 && this.isFreed) this.heap.release(this);
   }
 
-  write(bytes: Uint8Array): void {
+  write(start: number, bytes: Uint8Array): void {
     this.patience = Math.max(this.patience, SUPPLIED_BUDGETS * this.heap.budget);
     this.heap.use(this);
-    this.heap.arena.write(this.address, bytes);
+    this.heap.arena.write(this.address + start, bytes);
   }
 
   read(start: number, length: number): Uint8Array {
@@ -206,6 +206,7 @@ export class Heap {
     this.requireRoom(needed);
     const movable = held.filter(({ windows }) => windows === 0).sort((a, b) => b.bytes - a.bytes);
     for (const storage of movable) this.#evict(storage);
+    this.arena.settle();
     const block = this.arena.allocate(bytes);
     const allReturned = movable.every((storage) => {
       const home = this.arena.allocate(storage.bytes);
