@@ -1,6 +1,7 @@
 /** Every operator that takes index tensors is one way of addressing, and reading or writing there. */
 import { requireDType } from "../core/dtype.ts";
 import { ShapeError } from "../core/errors.ts";
+import { numelOf } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { accumulate, type Reduction } from "./accumulate.ts";
 import {
@@ -48,13 +49,32 @@ function indicesApartFrom(
   return { shape, follows, picks: apart };
 }
 
+/** Rows at least this long, with elements at least this far apart, take a cache line for each element. */
+const SCATTERED_ROW = 16;
+
+/**
+ * Whether to put a source in row-major order before reading from it: it is read about once or more, and otherwise each
+ * position would have to be divided into coordinates, or each row collected from all over memory.
+ */
+function isWorthRepacking(source: Operand, { shape, follows, picks }: Selection): boolean {
+  if (source.isContiguous() || 4 * numelOf(shape) < 3 * source.numel) return false;
+  const rowDim = follows[follows.length - 1];
+  const hasScatteredRows =
+    rowDim !== undefined && Math.min(shape[shape.length - 1], Math.abs(source.strides[rowDim])) >= SCATTERED_ROW;
+  return (
+    hasScatteredRows ||
+    picks.some(({ dims, size }) => dims.length > 1 && source.permute(dims).reshape([size]) === undefined)
+  );
+}
+
 export type Reader<Args extends readonly unknown[]> = Operator<[out: Operand | undefined, input: Operand, ...Args]>;
 
 function reader<Args extends readonly unknown[]>(addressing: Addressing<Args>): Reader<Args> {
   return operator((plan, out: Operand | undefined, input: Operand, ...args: Args) => {
     const address = addressing(plan, input, ...args);
     const result = resultFor(plan, out, input.dtype, address.resultShape);
-    const source = apartFrom(plan, result, input, "the input");
+    const apart = apartFrom(plan, result, input, "the input");
+    const source = isWorthRepacking(input, address) ? plan.copy(plan.allocate(input.dtype, input.shape), apart) : apart;
     plan.gather(result.reshape(address.shape) as Operand, source, indicesApartFrom(plan, result, address));
     return result;
   });

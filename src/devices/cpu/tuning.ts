@@ -20,7 +20,7 @@ export const tuning = {
   /** From this length a row is copied by the engine's memmove, whose call costs 10 ns and whose vectors are wider. */
   bulkCopyBytes: 1024,
   /** How many columns a tile takes when an operand is read across its rows, so that its cache lines get reused. */
-  transposedColumns: 32,
+  transposedColumns: 16,
   /** Threads that divide a row among them each get at least this much, or they would share prefetched lines. */
   leastColumnBytes: 512,
 
@@ -57,10 +57,9 @@ export const tuning = {
   callerSpinMilliseconds: 0.1,
   /** How much of the time that workers have saved counts in their favour. One stall is a time slice, up to 4 ms. */
   helpMemoryMilliseconds: 30,
-  /** How much time waiting for workers may cost, beyond that, before they are rested... */
+  /** How much time sharing calls may cost, beyond that, before the workers are rested. */
   stallAllowanceMilliseconds: 4,
-  /** ...for this many times as long as was lost, up to a limit. */
-  restFactor: 8,
+  /** On a machine that stays busy, the allowance is lost once in this time, which is under 2%. */
   longestRestMilliseconds: 250,
   /** A worker is taken for dead once it has kept the caller this long, plus this many times the caller's own share. */
   lostWorkerMilliseconds: 10_000,

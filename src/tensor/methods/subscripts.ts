@@ -40,7 +40,10 @@ export class SubscriptMethods<D extends DType> {
       const input = handle.liveView;
       const resolved = resolve(input, itemsOf(input, items));
       if (resolved.indices.length === 0) return borrowFrom(handle, resolved.view);
-      if (resolved.placements.every(([, , item]) => typeof items[item] === "boolean")) {
+      if (
+        resolved.indices[0].rank === 0 &&
+        resolved.placements.every(([, , item]) => typeof items[item] === "boolean")
+      ) {
         return borrowFrom(handle, resolveBooleans(resolved, !items.includes(false)));
       }
       return own(read(resolved, true), handle.quantization);

@@ -1,9 +1,10 @@
 /** Checks indices: quickly and in any order, and only if one is bad, again in order to find the first. */
 import { type DType, widthOf } from "../../../core/dtype.ts";
 import { planLoops } from "../../../core/loops.ts";
-import { contiguousStrides } from "../../../core/shape.ts";
+import { contiguousStrides, range } from "../../../core/shape.ts";
 import { faultBits, wrappedPlace } from "../../../kernel/bounds.ts";
-import { constant, integerType, load, sizeOf } from "../../../kernel/ir.ts";
+import type { KernelBuilder } from "../../../kernel/builder.ts";
+import { constant, integerType, load, sizeOf, type Value } from "../../../kernel/ir.ts";
 import type { CheckTask, Frame, Launch } from "../../device.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
@@ -11,8 +12,8 @@ import { FAULT } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, counterOf, requireCountable, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
 import { tuning } from "../tuning.ts";
-import { placeAt, placesAlong, readElement } from "./lanes.ts";
-import { cover, enterNest, type LoopForm, nestForm, u32, vectorForm, walk } from "./nest.ts";
+import { foldLanes, placeAt, placesAlong, readElement } from "./lanes.ts";
+import { cover, enterNest, type LoopForm, nestForm, type Pointers, type Span, u32, vectorForm, walk } from "./nest.ts";
 
 /** Where the ordered pass leaves what it found. */
 const FAULT_POSITION = FAULT + 4;
@@ -23,12 +24,39 @@ interface Variant {
   readonly nest: readonly LoopForm[];
 }
 
+/**
+ * Whether a tile of contiguous rows holds only valid indices that count from the start, as most do. That takes one
+ * instruction for each vector: the greatest of their 32-bit words, with the high words of 64-bit ones kept apart.
+ */
+function areAllPlain(k: KernelBuilder, dtype: DType, origin: Pointers, spans: readonly Span[], size: Value): Value {
+  const width = widthOf(dtype);
+  const word = integerType(Math.min(width, 4), false);
+  const words = width / sizeOf(word);
+  const lengths = [64 / width, 1];
+  const greatest = lengths.map((lanes) => k.variable("greatest", constant(word, 0, lanes * words)));
+  walk(k, spans.slice(0, -1), origin, (start) => {
+    cover(k, spans[spans.length - 1], start, lengths, ([at], lanes) => {
+      const found = greatest[lengths.indexOf(lanes)];
+      k.set(found, found.max(load(word, at, found.lanes)));
+    });
+  });
+  const limits = [size.to("u32"), u32(1)];
+  const [wide, single] = greatest.map((found) => {
+    const most = foldLanes([found], words, ([a], [b]) => [a.max(b)])[0];
+    return range(words)
+      .map((i) => most.lane(i).to("u32").lt(limits[i]))
+      .reduce((a, b) => a.and(b));
+  });
+  return wide.and(single);
+}
+
 const anyFault: Schedule<Variant & { readonly type: "u32" | "u64" }> = {
   name: "check",
   write(k, { dtype, nest, type }) {
     const { origin, spans, extra } = enterNest(k, nest, ["index"]);
     const row = spans[spans.length - 1];
     const size = extra("size", 0).to(type);
+    if (row.strides[0].literal === widthOf(dtype)) k.if(areAllPlain(k, dtype, origin, spans, size), () => k.return());
     const lengths = [row.strides[0].literal === undefined ? 4 : 64 / sizeOf(type), 1];
     const sizes = lengths.map((lanes) => k.let("sizes", size.splat(lanes)));
     const faults = lengths.map((lanes) => k.variable("faults", constant(type, 0, lanes)));

@@ -3,13 +3,13 @@ import { type DType, widthOf } from "../../../core/dtype.ts";
 import { range } from "../../../core/shape.ts";
 import { divisorOf, unravel } from "../../../kernel/bounds.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
-import { isNonzero, storedType } from "../../../kernel/element.ts";
-import { constant, integerType, load, select, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
+import { add, isNonzero, storedType } from "../../../kernel/element.ts";
+import { constant, integerType, load, select, sizeOf, type Value } from "../../../kernel/ir.ts";
 import type { Schedule } from "../kernels.ts";
 import { TILE_NOTES } from "../memory/map.ts";
 import { tuning } from "../tuning.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
-import { placesAlong, readElement } from "./lanes.ts";
+import { foldLanes, placesAlong, readElement } from "./lanes.ts";
 import { Cursor, cover, enterNest, type LoopForm, type Nest, type Pointers, u32, walk } from "./nest.ts";
 import { type Direction, NOWHERE, shuffleLanes, tableAddress } from "./shuffles.ts";
 
@@ -100,14 +100,7 @@ function countByLanes(k: KernelBuilder, dtype: DType, cursor: Cursor, stride: Va
         ),
       );
     });
-    let sums = zeros.to("u32");
-    for (let half = lanes / 2; half >= 1; half /= 2)
-      sums = shuffle([sums], range(half)).add(
-        shuffle(
-          [sums],
-          range(half).map((lane) => lane + half),
-        ),
-      );
+    const [sums] = foldLanes([zeros.to("u32")], 1, add);
     k.set(chosen, chosen.add(length).sub(sums));
     cursor.advance(length);
   });

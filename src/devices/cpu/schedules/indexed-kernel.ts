@@ -33,7 +33,9 @@ export interface IndexedVariant {
   readonly isOwned: boolean;
 }
 
-const UNROLL = 4;
+/** Picks in one pass of the loop. Updates are all checked before any is applied, and each holds a register until then. */
+const COPY_GROUP = 8;
+const UPDATE_GROUP = 4;
 
 type PlaceRule = typeof plainPlace;
 type Visitor = (pointers: Pointers) => void;
@@ -169,13 +171,23 @@ function write(k: KernelBuilder, variant: IndexedVariant): void {
     }
     if (row === undefined || Number(row.count.literal) <= tuning.shortRow) {
       // Most indices count from the start. This loop leaves the first that does not, and the rest, to the next one.
-      const steps = Math.ceil(UNROLL / picksAt(start).length);
+      const steps = Math.ceil((work.updates ? UPDATE_GROUP : COPY_GROUP) / picksAt(start).length);
       cursor.sweep(steps, () => {
         const group = range(steps).flatMap((i) => picksAt(cursor.ahead(i)));
-        const moved = group.map((pick) => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad)));
+        const followPlain = (pick: Pointers): Pointers => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad));
+        if (!work.updates) {
+          // Copies can be done again, so leaving halfway through a group does no harm.
+          for (const pick of group) apply(followPlain(pick));
+          return;
+        }
+        const moved = group.map(followPlain);
         const oneByOne = (): void => moved.forEach(apply);
-        if (work.updates && !row && !few) k.if(meet(moved), () => updateOnce(k, work, moved), oneByOne);
-        else oneByOne();
+        if (row || few) oneByOne();
+        else {
+          // The ends are compared first, which is all that scattered updates pay.
+          const endsMeet = meet([moved[0], moved[moved.length - 1]]);
+          k.if(endsMeet, () => k.if(meet(moved), () => updateOnce(k, work, moved), oneByOne), oneByOne);
+        }
       });
     }
     cursor.sweep(1, (pointers) => follow(pointers, apply));

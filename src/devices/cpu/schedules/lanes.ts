@@ -124,3 +124,22 @@ export function writeElement(dtype: DType, places: readonly Place[], element: El
     ];
   });
 }
+
+/** Combines the upper halves of vectors with their lower halves, until `lanes` are left. */
+export function foldLanes(
+  vectors: readonly Value[],
+  lanes: number,
+  combine: (a: readonly Value[], b: readonly Value[]) => readonly Value[],
+): readonly Value[] {
+  const half = vectors[0].lanes / 2;
+  if (half < lanes) return vectors;
+  const [low, high] = [0, half].map((first) =>
+    vectors.map((vector) =>
+      shuffle(
+        [vector],
+        range(half).map((lane) => first + lane),
+      ),
+    ),
+  );
+  return foldLanes(combine(low, high), lanes, combine);
+}

@@ -13,31 +13,32 @@ import { type Elementwise, elementwise, lanesPerRegister, writeRow, writeVector 
 interface Variant {
   readonly work: Elementwise;
   readonly nest: readonly LoopForm[];
-  /** How many short rows make one vector, if they are packed at all. */
-  readonly packedRows: number | undefined;
+  /** How many rows go into one vector, if short rows are being packed or an operand is being transposed. */
+  readonly rowsAtOnce: number | undefined;
 }
+
+/** A transposed operand is read in squares of this side, and turned in registers. */
+const TRANSPOSED_SIDE = 4;
 
 const schedule: Schedule<Variant> = {
   name: "map",
-  write(k, { work, nest, packedRows }) {
+  write(k, { work, nest, rowsAtOnce }) {
     const { origin, spans } = enterNest(
       k,
       nest,
       work.dtypes.map((_, i) => (i === 0 ? "output" : "input")),
     );
     const row = spans[spans.length - 1];
-    if (packedRows === undefined) {
+    if (rowsAtOnce === undefined) {
       walk(k, spans.slice(0, -1), origin, (pointers) => writeRow(k, work, row, pointers));
       return;
     }
     const rows = spans[spans.length - 2];
     walk(k, spans.slice(0, -2), origin, (plane) => {
-      cover(k, rows, plane, [packedRows, 1], (pointers, count) => {
-        writeVector(k, work, (i) => {
-          return repeatPlaces(
-            placesAlong(pointers[i], row.strides[i], Number(row.count.literal)),
-            rows.strides[i],
-            count,
+      cover(k, rows, plane, [rowsAtOnce, 1], (starts, count) => {
+        cover(k, row, starts, [TRANSPOSED_SIDE, 1], (pointers, lanes) => {
+          writeVector(k, work, (i) =>
+            repeatPlaces(placesAlong(pointers[i], row.strides[i], lanes), rows.strides[i], count),
           );
         });
       });
@@ -57,10 +58,29 @@ function canPack([rows, row]: readonly Loop[], streams: readonly Stream[]): bool
 /** The outer loop along which a stream runs through memory, if the innermost one makes it jump. */
 function crossingLoop(loops: readonly Loop[], streams: readonly Stream[]): Loop | undefined {
   const row = loops[loops.length - 1];
-  const jumping = streams.findIndex((_, i) => Math.abs(row.strides[i]) >= 64);
+  const jumping = streams.findIndex((_, i) => !isRegular(row.strides[i], streams[i].width));
   const strideOf = ({ strides }: Loop): number => Math.abs(strides[jumping]) || Infinity;
   const finest = loops.reduce((best, loop) => (strideOf(loop) < strideOf(best) ? loop : best), row);
   return finest === row ? undefined : finest;
+}
+
+function rowsFor(
+  loops: readonly Loop[],
+  streams: readonly Stream[],
+  work: Elementwise,
+  rowForm: LoopForm,
+  isCrossed: boolean,
+): Omit<Variant, "work"> {
+  const [rows, row] = loops.slice(-2);
+  if (canPack([rows, row], streams)) {
+    // Enough rows to fill whole registers, and at least two of those.
+    const [register, lowestBit] = [lanesPerRegister(work.dtypes), row.size & -row.size];
+    const filling = Math.max(register / lowestBit, 1);
+    const rowsAtOnce = filling * row.size > register ? filling : 2 * filling;
+    return { nest: nestForm(loops, { size: undefined, strides: rows.strides }, rowForm), rowsAtOnce };
+  }
+  if (isCrossed) return { nest: nestForm(loops, vectorForm(rows, streams), rowForm), rowsAtOnce: TRANSPOSED_SIDE };
+  return { nest: nestForm(loops, rowForm), rowsAtOnce: undefined };
 }
 
 export function prepareMap(runtime: Runtime, { output, inputs, formula }: MapTask): Launch {
@@ -78,16 +98,9 @@ export function prepareMap(runtime: Runtime, { output, inputs, formula }: MapTas
     row,
   );
   const rowForm = vectorForm(row, streams, loops.length > 1 ? tuning.shortRow : 0);
-  const isPacked = canPack(loops.slice(-2), streams);
-  const register = lanesPerRegister(work.dtypes);
   const kernel = runtime.kernels.get(schedule, {
     work,
-    nest: isPacked
-      ? nestForm(loops, { size: undefined, strides: loops[loops.length - 2].strides }, rowForm)
-      : nestForm(loops, rowForm),
-    packedRows: isPacked
-      ? Math.max(register / (row.size & -row.size), 1) * (row.size % 2 === 0 && row.size < 8 ? 2 : 1)
-      : undefined,
+    ...rowsFor(loops, streams, work, rowForm, crossing !== undefined),
   });
 
   const nanos = streamingNanos(streams, loops);

@@ -5,7 +5,7 @@ import type { KernelBuilder } from "../../../kernel/builder.ts";
 import type { Combiner, State } from "../../../kernel/combiners.ts";
 import { pack, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
-import { type Place, placesAlong, readElement, repeatPlaces, writeElement } from "./lanes.ts";
+import { foldLanes, type Place, placesAlong, readElement, repeatPlaces, writeElement } from "./lanes.ts";
 import { Cursor, cover, type Pointers, type Span, u32 } from "./nest.ts";
 
 /** The streams are the outputs, then the inputs. */
@@ -152,18 +152,9 @@ function totalByLanes(
   const { combiner } = work;
   const lanes = 4 * perRegisterOf(combiner);
   k.if(cursor.left.ge(lanes), () => {
-    let totals: State = k.variables("totals", splat(combiner.identity, lanes));
+    const totals = k.variables("totals", splat(combiner.identity, lanes));
     cursor.sweep(lanes, (pointers) => step(k, work, { pointers, strides, lanes }, totals, undefined));
-    for (let half = lanes / 2; half >= 1; half /= 2) {
-      totals = combiner.combine(
-        pick(totals, range(half)),
-        pick(
-          totals,
-          range(half).map((lane) => lane + half),
-        ),
-      );
-    }
-    k.setAll(running, combiner.combine(running, totals));
+    k.setAll(running, combiner.combine(running, foldLanes(totals, 1, combiner.combine)));
   });
 }
 

@@ -40,6 +40,7 @@ export class Pool {
   readonly #workers: WorkerHandle[] = [];
   /** Until this time, workers are left out because they have been slowing calls down. */
   #aloneUntil = 0;
+  #rest = 0;
   /** Milliseconds that workers have lately saved, or cost if negative. */
   #saved = 0;
   /** Waking more workers than this would only have them take turns. */
@@ -100,8 +101,11 @@ export class Pool {
   /** On a busy machine, waking workers and waiting for paused ones can outweigh their help. Then they are rested. */
   review(savedMilliseconds: number): void {
     this.#saved = Math.min(this.#saved + savedMilliseconds, tuning.helpMemoryMilliseconds);
+    if (this.#saved === tuning.helpMemoryMilliseconds) this.#rest = 0;
     if (this.#saved >= -tuning.stallAllowanceMilliseconds) return;
-    this.#aloneUntil = performance.now() + Math.min(-this.#saved * tuning.restFactor, tuning.longestRestMilliseconds);
+    // A passing disturbance costs one short rest. While it lasts, each is twice the one before.
+    this.#rest = Math.min(2 * this.#rest || tuning.stallAllowanceMilliseconds, tuning.longestRestMilliseconds);
+    this.#aloneUntil = performance.now() + this.#rest;
     this.#saved = 0;
   }
 
