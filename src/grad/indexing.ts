@@ -13,7 +13,7 @@ import {
   positions,
   slices,
 } from "../ops/addressing.ts";
-import { alignedSource, type WriteArguments } from "../ops/indexing.ts";
+import { alignedSource, overwrites, type WriteArguments } from "../ops/indexing.ts";
 import { type Operator, operator } from "../ops/operator.ts";
 import type { Plan } from "../ops/plan.ts";
 import { sumInto } from "../ops/reduce.ts";
@@ -133,22 +133,22 @@ function ofWriting<Args extends readonly unknown[]>(addressing: Addressing<Args>
       const address = addressing(plan, input, ...args);
       requireGrad(grad, input.dtype, input.shape);
       if (write !== "assign" && kind === "tensor") requireDType("the source", source.dtype, input.dtype);
-      const overwrites = write === "copy" || write === "assign";
+
       const ofInput = plan.clone(grad);
       const ofSource = plan.allocate(isInexact(source.dtype) ? source.dtype : input.dtype, source.shape);
       if (numelOf(address.shape) < source.numel) plan.fill(ofSource, 0);
 
-      gradientInto(plan, alignedSource(address, ofSource, kind), input.dtype, (ofValues) => {
+      gradientInto(plan, alignedSource(address, ofSource, kind, write), input.dtype, (ofValues) => {
         if (isEmpty(address)) return plan.check(address);
         const [gradReach, inputReach, ofInputReach] = [grad, input, ofInput].map((whole) => reachOf(whole, address));
-        const values = (): Operand => plan.cast(alignedSource(address, source, kind), input.dtype);
+        const values = (): Operand => plan.cast(alignedSource(address, source, kind, write), input.dtype);
         const gradient = new WriteGradient(plan, address, gradReach, includeSelf, ofInputReach, ofValues);
-        if (overwrites) gradient.overwrite();
+        if (overwrites(write)) gradient.overwrite();
         else if (write === "sum") gradient.sum(alpha);
         else if (write === "mean") gradient.mean();
         else if (write === "prod") gradient.product(inputReach, values());
         else gradient.extreme(write, inputReach, values());
-        if (overwrites || !includeSelf) scatterConstant(plan, ofInput, address, 0);
+        if (overwrites(write) || !includeSelf) scatterConstant(plan, ofInput, address, 0);
       });
       return [ofInput, isInexact(source.dtype) ? ofSource : undefined] as const;
     },

@@ -36,6 +36,12 @@ class Lines {
     return [isInexact(this.input.dtype) ? this.result : undefined];
   }
 
+  /** The gradient for lines of one element, which are their own sums and products. */
+  unchanged(): readonly [Operand | undefined] {
+    this.plan.copy(this.result.atLeast1d(), this.grad);
+    return this.gradients;
+  }
+
   temporary(dtype: DType = withoutHalves(this.grad.dtype)): Operand {
     return this.plan.allocate(dtype, this.grad.shape);
   }
@@ -66,6 +72,7 @@ class Lines {
 export const ofCumsum = operator((plan, given: Operand, input: Operand, givenDim: number, asked: DType | undefined) => {
   const lines = new Lines(plan, given, input, givenDim, asked);
   const { grad, dim, result } = lines;
+  if (grad.shape[dim] === 1) return lines.unchanged();
   plan.scan([result.atLeast1d().reverse(dim)], sum(grad.dtype, grad.dtype), [grad.reverse(dim)], dim);
   return lines.gradients;
 });
@@ -73,6 +80,7 @@ export const ofCumsum = operator((plan, given: Operand, input: Operand, givenDim
 /** The product before each element, times what comes back from it and after it. Nothing divides, so zeros are safe. */
 export const ofCumprod = operator((plan, grad: Operand, input: Operand, givenDim: number, asked: DType | undefined) => {
   const lines = new Lines(plan, grad, input, givenDim, asked);
+  if (lines.input.shape[lines.dim] === 1) return lines.unchanged();
   const factors = plan.cast(lines.input, grad.dtype);
   const before = lines.temporary();
   plan.fill(lines.first(before), 1);

@@ -6,11 +6,13 @@ import { requireShapeOf } from "./destination.ts";
 import type { Plan } from "./plan.ts";
 import { type Pick, requireIndex, type Selection } from "./selection.ts";
 
+import { existingDim } from "./views.ts";
+
 export interface Address extends Selection {
   /** The shape of what reading gives. Any view of it can be reshaped to the selection's without a copy. */
   readonly resultShape: Shape;
   /** Checks the values to be written, and returns them in the selection's shape. */
-  align(source: Operand): Operand;
+  align(source: Operand, overwrites: boolean): Operand;
 }
 
 export type Addressing<Args extends readonly unknown[]> = (plan: Plan, input: Operand, ...args: Args) => Address;
@@ -35,15 +37,19 @@ export const slices: Addressing<[dim: number, index: Operand]> = (_, input, give
     shape,
     shape.map((_, other) => (other === dim ? (given.strides[0] ?? 0) : 0)),
   );
+  const shapeOfAll = (): Shape => {
+    if (input.rank === 0 && given.numel !== 1) throw new ShapeError(`a 0-d tensor takes one index, got ${given.numel}`);
+    return input.rank === 0 ? [] : shape;
+  };
   return {
     ...alongDim(grid, dim, given, index),
     get resultShape(): Shape {
-      if (input.rank === 0 && given.numel !== 1)
-        throw new ShapeError(`a 0-d tensor takes one index, got ${given.numel}`);
-      return input.rank === 0 ? [] : shape;
+      return shapeOfAll();
     },
-    align(source) {
-      requireShapeOf("source", source.atLeast1d().shape, shape);
+    align(source, overwrites) {
+      // In PyTorch only `index_copy` lets a 0-d tensor and a vector stand for each other.
+      if (overwrites) requireShapeOf("source", source.atLeast1d().shape, shape);
+      else requireShapeOf("source", source.shape, shapeOfAll());
       return source.atLeast1d();
     },
   };
@@ -104,17 +110,15 @@ export const broadcastElements: Addressing<[dim: number, index: Operand]> = (pla
       `index has shape ${formatList(given.shape)}, expected ${input.rank} dimensions as the input has`,
     );
   }
-  const dim = wrapDim(givenDim, input.rank);
-  const grid = input.atLeast1d();
-  const shape = broadcastShapes([grid.shape.with(dim, 1), given.atLeast1d().shape]);
-  const address = elements(plan, grid.expand(shape.with(dim, grid.shape[dim])), dim, given.expand(shape));
+  const dim = existingDim(input, givenDim);
+  const shape = broadcastShapes([input.shape.with(dim, 1), given.shape]);
+  const address = elements(plan, input.expand(shape.with(dim, input.shape[dim])), dim, given.expand(shape));
   return {
     ...address,
     follows: address.follows.map((followed) =>
-      followed !== undefined && grid.shape[followed] === 1 ? undefined : followed,
+      followed !== undefined && input.shape[followed] === 1 ? undefined : followed,
     ),
     picks: address.picks.map((pick) => ({ ...pick, given })),
-    resultShape: input.rank === 0 ? [] : shape,
   };
 };
 

@@ -26,11 +26,13 @@ import type { Selection } from "./selection.ts";
  */
 export type Write = "copy" | "assign" | Reduction;
 
+export const overwrites = (write: Write): write is "copy" | "assign" => write === "copy" || write === "assign";
+
 /** A source is a `tensor` shaped like the selection, or a 0-d `scalar` that is converted and repeated. */
 export type SourceKind = "tensor" | "scalar";
 
-export function alignedSource(address: Address, source: Operand, kind: SourceKind): Operand {
-  if (kind === "tensor") return address.align(source);
+export function alignedSource(address: Address, source: Operand, kind: SourceKind, write: Write): Operand {
+  if (kind === "tensor") return address.align(source, overwrites(write));
   if (source.rank > 0)
     throw new ShapeError(`the value must be a scalar or a 0-d tensor, but has ${source.rank} dimensions`);
   return source.expand(address.shape);
@@ -99,7 +101,7 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
       const address = addressing(plan, input, ...args);
       const converts = write === "assign" || kind === "scalar";
       if (!converts) requireDType("the source", source.dtype, input.dtype);
-      const aligned = alignedSource(address, source, kind);
+      const aligned = alignedSource(address, source, kind, write);
       const result = startFrom(plan, input, out);
       const values = apartFrom(
         plan,
@@ -109,7 +111,7 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
         converts ? "copy" : "throw",
       );
       const selection = indicesApartFrom(plan, result, address, write === "assign" ? "copy" : "throw");
-      if (write === "copy" || write === "assign") plan.scatter(result, selection, values);
+      if (overwrites(write)) plan.scatter(result, selection, values);
       else accumulate(plan, result, selection, values, { reduce: write, includeSelf, alpha });
       return result;
     },

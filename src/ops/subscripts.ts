@@ -60,6 +60,10 @@ function restride(input: Stored, items: readonly Item[], spare: number): Stored 
   return input.restride(shape, strides, offset);
 }
 
+export function tooManyIndices(count: number, { shape }: Stored): IndexError {
+  return new IndexError(`too many indices: ${count} for a tensor of shape ${formatList(shape)}`);
+}
+
 const NONE: readonly never[] = [];
 
 export function resolve(input: Stored, items: readonly Item[]): Resolved {
@@ -75,8 +79,7 @@ export function resolve(input: Stored, items: readonly Item[]): Resolved {
     else if (item === "...") ellipses++;
   }
   if (ellipses > 1) throw new IndexError('a subscript can have only one "..."');
-  if (spare < 0)
-    throw new IndexError(`too many indices: ${input.rank - spare} for a tensor of shape ${formatList(input.shape)}`);
+  if (spare < 0) throw tooManyIndices(input.rank - spare, input);
   const view = changesView ? restride(input, items, spare) : input;
   if (indexCount === 0) {
     requireRank(view.rank);
@@ -172,10 +175,12 @@ export function putIndexed(
   if (out !== undefined && view.rank > input.rank) requireShapeOf("the destination", out.shape, input.shape);
   // Only 0-d masks make the resolved view differ from the input, and then by dimensions of size 1.
   const destination = view.rank > input.rank ? out?.reshape(view.shape) : out;
+  // As in PyTorch, one value assigned through one mask may have any number of dimensions.
+  const values = write === "copy" && source.numel === 1 && soleMask(resolved) ? source.restride([], []) : source;
   const result = writeAdvanced(
     destination,
     view,
-    source,
+    values,
     "tensor",
     write,
     true,

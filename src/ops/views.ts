@@ -100,7 +100,7 @@ export function unsqueeze(input: Stored, dim: number): Stored {
 }
 
 /** Like `wrapDim`, for operators that need a real dimension. */
-export function existingDim({ rank }: Stored, dim: number): number {
+export function existingDim({ rank }: View<unknown>, dim: number): number {
   if (rank === 0) throw new IndexError(`dimension ${dim} does not exist in a 0-d tensor`);
   return wrapDim(dim, rank);
 }

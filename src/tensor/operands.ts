@@ -8,7 +8,7 @@ import { parseSlice, Slice } from "../core/slice.ts";
 import type { Device, Stored } from "../devices/device.ts";
 import { dequantize, quantize } from "../ops/copies.ts";
 import { promoteOperands } from "../ops/masks.ts";
-import type { Item } from "../ops/subscripts.ts";
+import { type Item, tooManyIndices } from "../ops/subscripts.ts";
 import { optionsOf } from "./checks.ts";
 import { downloadScalar } from "./download.ts";
 import type { Handle, Quantization } from "./lifetime.ts";
@@ -171,4 +171,8 @@ function listOf({ storage }: Stored, list: unknown, name: string, convert: typeo
 export const itemsOf = (input: Stored, items: unknown): Item[] => listOf(input, items, "items", itemOf);
 
 /** The `indices` of `index` and `indexPut`, in which `null` leaves a dimension as it is. */
-export const indicesOf = (input: Stored, indices: unknown): Item[] => listOf(input, indices, "indices", indexEntryOf);
+export function indicesOf(input: Stored, indices: unknown): Item[] {
+  const items = listOf(input, indices, "indices", indexEntryOf);
+  if (items.length > input.rank) throw tooManyIndices(items.length, input);
+  return items;
+}

@@ -115,6 +115,17 @@ test("a tensor of more than 2^31 elements works with every primitive", () => {
   });
 });
 
+test("more than 2 GiB goes in and comes out whole", () => {
+  const size = 2 ** 31 + 2 ** 20;
+  const result = runProgram(`
+    const data = new Uint8Array(${size} + 1).subarray(1);
+    data[0] = 3;
+    data[${size - 1}] = 7;
+    const bytes = sw.tensor(data).toBytes();
+    return [bytes.length, bytes[0], bytes.at(-1), Buffer.compare(bytes.subarray(-4096), data.subarray(-4096))];`);
+  expect(result).toEqual([size, 3, 7, 0]);
+});
+
 test("100,000 different shapes share a few kernels and bounded memory", () => {
   const { kernels, growth } = runProgram(
     `const x = sw.ones([400, 250]);

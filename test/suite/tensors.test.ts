@@ -172,6 +172,19 @@ describe("views", () => {
   });
 });
 
+test("a 0-d mask in indexPut chooses all or nothing, and one value may have any rank under a mask", () => {
+  expect([true, false].map((flag) => sw.zeros([2]).indexPut([flag], [1, 2]).toArray())).toEqual([
+    [1, 2],
+    [0, 0],
+  ]);
+  expect(
+    sw
+      .zeros([2])
+      .indexPut([[true, false]], [[7]])
+      .toArray(),
+  ).toEqual([7, 0]);
+});
+
 describe("casts", () => {
   test.each(["float16", "bfloat16"])(
     "every %s widens exactly, and every value near one rounds to the nearest",

@@ -60,7 +60,9 @@ export class Job {
     for (let i = 0; i < slots.length; i++) {
       if (slots[i] < 0) continue;
       const view = frame[slots[i]];
-      words[FIRST_WORD + i] = parameters[i] + (view.storage as HeapStorage).address + view.offset * this.#widths[i];
+      const address = (parameters[i] + (view.storage as HeapStorage).address + view.offset * this.#widths[i]) | 0;
+      // A word that is left alone stays in the workers' caches.
+      if (words[FIRST_WORD + i] !== address) words[FIRST_WORD + i] = address;
     }
     words[FAULT / 4] = 0;
     this.runtime.trace?.add(this.kernel);
@@ -70,23 +72,29 @@ export class Job {
     this.#words[PHASE / 4] = phase;
   }
 
-  /** Runs the tiles on whichever threads are there. A pass that `isExtra` is one that a lone thread would not need. */
-  run(isExtra = false): void {
-    if (this.isShared) this.#share(isExtra);
+  /** Runs the tiles on whichever threads are there. */
+  run(): void {
+    if (this.isShared) this.#share(0, false);
     else this.runInOrder();
   }
 
-  #share(isExtra: boolean): void {
+  /** Runs the tiles from `first` on again: a pass that a lone thread would not have needed. */
+  rerun(first: number): void {
+    if (this.isShared) this.#share(first, true);
+    else this.runInOrder(first);
+  }
+
+  runInOrder(first = 0): void {
+    runAlone(this.kernel, first, this.tiles);
+  }
+
+  #share(first: number, isExtra: boolean): void {
     const { pool } = this.runtime;
     const start = performance.now();
-    const pace = pool.run(this.kernel, this.tiles);
+    const pace = pool.run(this.kernel, first, this.tiles);
     const elapsed = performance.now() - start;
     if (!isExtra) this.#pace = pace ?? this.#pace;
     pool.review((isExtra ? 0 : this.#pace * this.tiles) - elapsed);
-  }
-
-  runInOrder(): void {
-    runAlone(this.kernel, this.tiles);
   }
 
   launch(frame: Frame): void {

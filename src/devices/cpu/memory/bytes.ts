@@ -3,11 +3,15 @@
  * differently, and clear a new buffer first. Node's Buffer does neither.
  */
 
-/** Below this, making a Buffer costs more than it saves. */
-const LEAST_NATIVE_BYTES = 1024;
+/** Below these, making a Buffer costs more than it saves. */
+const LEAST_NATIVE_BYTES = 8192;
+const LEAST_MISALIGNED_BYTES = 512;
+
+const isShort = ({ length, byteOffset }: Uint8Array): boolean =>
+  length < (byteOffset % 8 === 0 ? LEAST_NATIVE_BYTES : LEAST_MISALIGNED_BYTES);
 
 export function copyInto(memory: Uint8Array, address: number, bytes: Uint8Array): void {
-  if (bytes.length < LEAST_NATIVE_BYTES) memory.set(bytes, address);
+  if (isShort(bytes)) memory.set(bytes, address);
   else Buffer.from(memory.buffer, address, bytes.length).fill(bytes);
 }
 
@@ -19,7 +23,7 @@ let allocatorPrimerBytes = 31 * 2 ** 20;
 
 /** In an ordinary buffer of its own. */
 export function copyOf(bytes: Uint8Array): Uint8Array {
-  if (bytes.length < LEAST_NATIVE_BYTES) return bytes.slice();
+  if (isShort(bytes)) return bytes.slice();
   if (allocatorPrimerBytes > 0) Buffer.allocUnsafeSlow(allocatorPrimerBytes);
   allocatorPrimerBytes = 0;
   return new Uint8Array(Buffer.allocUnsafeSlow(bytes.length).fill(bytes).buffer);

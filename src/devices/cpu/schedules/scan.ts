@@ -176,11 +176,12 @@ function launchInPhases({ arena: { words } }: Runtime, job: Job, reduces: boolea
     notes.fill(Progress.pending);
     job.setPhase(Phase.scanOrTotal);
     job.launch(frame);
-    if (!reduces && !notes.includes(Progress.totalled)) return;
+    const firstLeft = reduces ? 0 : notes.indexOf(Progress.totalled);
+    if (firstLeft < 0) return;
     job.setPhase(Phase.fold);
-    job.runInOrder();
+    job.runInOrder(firstLeft);
     if (reduces) return;
     job.setPhase(Phase.scanRest);
-    job.run(true);
+    job.rerun(firstLeft);
   };
 }

@@ -54,13 +54,14 @@ export class Board {
     this.mailbox = new Uint8Array(buffer, this.words.byteLength);
   }
 
-  /** Opens a job. All that describes it must be written first. */
-  deal(tiles: number): void {
+  /** Opens a job of the tiles from `first` up to `end`. All that describes it must be written before. */
+  deal(first: number, end: number): void {
     const { words, threads } = this;
-    Atomics.store(words, PENDING, tiles);
-    for (let thread = 0; thread < threads; thread++) {
-      const [first, end] = [Math.ceil((thread * tiles) / threads), Math.ceil(((thread + 1) * tiles) / threads)];
-      Atomics.store(words, RUNS + thread * LINE, first | (end << 16));
+    Atomics.store(words, PENDING, end - first);
+    for (let thread = 0, from = first; thread < threads; thread++) {
+      const to = first + Math.ceil(((thread + 1) * (end - first)) / threads);
+      Atomics.store(words, RUNS + thread * LINE, from | (to << 16));
+      from = to;
     }
     Atomics.add(words, EPOCH, 1);
   }

@@ -27,8 +27,8 @@ export interface CompiledKernel {
 
 const NAP_MILLISECONDS = 50;
 
-export function runAlone({ run }: CompiledKernel, tiles: number): void {
-  for (let tile = 0; tile < tiles; tile++) run(tile, scratchOf(0));
+export function runAlone({ run }: CompiledKernel, first: number, end: number): void {
+  for (let tile = first; tile < end; tile++) run(tile, scratchOf(0));
 }
 
 /** Runs a job's tiles on the calling thread and on workers. */
@@ -71,7 +71,7 @@ export class Pool {
   }
 
   /** Call only when ready. Returns the milliseconds that a tile takes the caller, or undefined if it got none. */
-  run(kernel: CompiledKernel, tiles: number): number | undefined {
+  run(kernel: CompiledKernel, first: number, end: number): number | undefined {
     const board = this.#board as Board;
     const { words } = board;
     if (words[KERNEL_ID] !== kernel.id) {
@@ -79,10 +79,11 @@ export class Pool {
       words[KERNEL_LENGTH] = kernel.binary.length;
       words[KERNEL_ID] = kernel.id;
     }
-    words[MEMORY_SIZE] = this.arena.size / PAGE_BYTES;
+    // Even writing the same value would take the cache line away from the workers.
+    if (words[MEMORY_SIZE] !== this.arena.size / PAGE_BYTES) words[MEMORY_SIZE] = this.arena.size / PAGE_BYTES;
 
-    board.deal(tiles);
-    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, EPOCH, Math.min(tiles - 1, this.#spareCores));
+    board.deal(first, end);
+    if (Atomics.load(words, SLEEPERS) > 0) Atomics.notify(words, EPOCH, Math.min(end - first - 1, this.#spareCores));
 
     let [own, worked, longest] = [0, 0, 0];
     for (let tile = board.claim(0), before = performance.now(); tile >= 0; tile = board.claim(0), own++) {

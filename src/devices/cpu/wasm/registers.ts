@@ -49,10 +49,9 @@ export function resize(text: FunctionText, from: Registers, type: Type, lanes: n
   const { codes } = pinRegisters(text, from);
   const resized = range(registerCount(lanes, next)).map((i): Code => {
     if (next > from.laneBytes) {
-      return [
-        `${target}.extend_${i % 2 ? "high" : "low"}_${source}${type === "bool" ? "_s" : signOf(type)}`,
-        codes[i >> 1],
-      ];
+      // A bool lane twice over is the wider one, and that is one instruction for either half.
+      if (type === "bool") return zip(codes[i >> 1], codes[i >> 1], i % 2, from.laneBytes);
+      return [`${target}.extend_${i % 2 ? "high" : "low"}_${source}${signOf(type)}`, codes[i >> 1]];
     }
     const pair = [codes[2 * i], codes[2 * i + 1] ?? codes[2 * i]];
     if (next === 4) return ["i8x16.shuffle", ...LOW_WORDS, ...pair];
