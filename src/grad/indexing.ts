@@ -187,6 +187,7 @@ export const sparseOfGather = operator((plan, grad: Operand, input: Operand, dim
         numbering(
           plan,
           shape.map((length, other) => (other === row ? length : 1)),
+          "int64",
         ),
       );
   }

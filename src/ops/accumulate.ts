@@ -1,5 +1,5 @@
 /** Scatters that combine what meets in one place. */
-import { type DType, isComplex, isInteger, withoutHalves } from "../core/dtype.ts";
+import { type DType, isComplex, isInteger, widthOf, withoutHalves } from "../core/dtype.ts";
 import { DTypeError } from "../core/errors.ts";
 import { numelOf, range } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
@@ -56,14 +56,23 @@ export function countArrivals(plan: Plan, reach: Operand, selection: Selection):
   return counts;
 }
 
-/** Numbers the selected elements, a row counting as one, and finds for each the last that lands where it does. */
-export function findLastArrivals(plan: Plan, reach: Operand, selection: Selection): { own: Operand; last: Operand } {
+/**
+ * Numbers the selected elements, a row counting as one, and finds for each the last that lands where it does. If the
+ * selected elements of `reach` are about to be overwritten, they serve as the table, so that none of its size is needed.
+ */
+export function findLastArrivals(
+  plan: Plan,
+  reach: Operand,
+  selection: Selection,
+  isExpendable = false,
+): { own: Operand; last: Operand } {
   const { places, tableShape } = withoutRows(selection, reach.shape);
-  const own = numbering(plan, places.shape);
+  const holdsNumbers = isInteger(reach.bits.dtype) && numelOf(places.shape) <= 256 ** widthOf(reach.dtype);
   // Only places that were written are read, so the table needs no clearing.
-  const table = plan.allocate("uint32", tableShape);
+  const table = isExpendable && holdsNumbers ? reach.bits : plan.allocate("uint32", tableShape);
+  const own = numbering(plan, places.shape, table.dtype);
   plan.scatter(table, places, own);
-  return { own, last: plan.gather(plan.allocate("uint32", places.shape), table, places) };
+  return { own, last: plan.gather(plan.allocate(table.dtype, places.shape), table, places) };
 }
 
 function accumulateEverywhere(
@@ -92,11 +101,11 @@ function accumulateTouched(
   how: Accumulation,
 ): void {
   const { shape } = selection;
-  const { last } = findLastArrivals(plan, target, selection);
+  const touched = plan.gather(plan.allocate(target.dtype, shape), target, selection);
+  const { last } = findLastArrivals(plan, target, selection, true);
   const dims = range(shape.length).filter((dim) => last.shape[dim] > 1);
   const pick: Pick = { given: last, name: "", subject: "", index: last.expand(shape), dims, size: last.numel };
   const follows = range(shape.length).map((dim) => (dims.includes(dim) ? undefined : dim));
-  const touched = plan.gather(plan.allocate(target.dtype, shape), target, selection);
   accumulateEverywhere(plan, touched.atLeast1d(), { shape, follows, picks: [pick] }, values, how);
   plan.scatter(target, selection, touched);
 }

@@ -53,13 +53,15 @@ function indicesApartFrom(
 
 /** Rows at least this long, with elements at least this far apart, take a cache line for each element. */
 const SCATTERED_ROW = 16;
+/** Past this many elements, waiting for memory outweighs either, and the copy would take room that the call may need. */
+const MOST_REPACKED = 2 ** 23;
 
 /**
  * Whether to put a source in row-major order before reading from it: it is read about once or more, and otherwise each
  * position would have to be divided into coordinates, or each row collected from all over memory.
  */
 function isWorthRepacking(source: Operand, { shape, follows, picks }: Selection): boolean {
-  if (source.isContiguous() || 4 * numelOf(shape) < 3 * source.numel) return false;
+  if (source.isContiguous() || source.numel > MOST_REPACKED || 4 * numelOf(shape) < 3 * source.numel) return false;
   const rowDim = follows[follows.length - 1];
   const hasScatteredRows =
     rowDim !== undefined && Math.min(shape[shape.length - 1], Math.abs(source.strides[rowDim])) >= SCATTERED_ROW;

@@ -56,13 +56,13 @@ export const maskedFill = operator(
     const shape = maskedShape(mask, input);
     const result = resultFor(plan, out, input.dtype, shape, input.expand(shape).denseStrides);
     const filler = apartFrom(plan, result, plan.cast(value, input.dtype), "the value", "copy");
-    return choose(
-      plan,
-      result,
-      alignedWith(plan, result, mask, "the mask", onOverlap),
-      filler,
-      alignedWith(plan, result, input, "the input"),
-    );
+    const chosen = alignedWith(plan, result, mask, "the mask", onOverlap);
+    // No vector covers elements with gaps between them, so only the chosen ones are visited.
+    const hasGaps = result.strides.every((stride, dim) => Math.abs(stride) > 1 || result.shape[dim] === 1);
+    if (hasGaps && isSameView(result, input))
+      place(plan, result, chosen, filler.expand([result.numel]), () => undefined);
+    else choose(plan, result, chosen, filler, alignedWith(plan, result, input, "the input"));
+    return result;
   },
 );
 

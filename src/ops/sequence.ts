@@ -1,3 +1,4 @@
+import type { DType } from "../core/dtype.ts";
 import { contiguousStrides, numelOf, type Shape } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { progression } from "../kernel/combiners.ts";
@@ -14,7 +15,7 @@ function progress(plan: Plan, output: Operand, first: Operand, step: Operand): O
 export const arange = operator(progress);
 
 /** Each element's own row-major position. */
-export function numbering(plan: Plan, shape: Shape): Operand {
+export function numbering(plan: Plan, shape: Shape, dtype: DType): Operand {
   const [zero, one] = [0, 1].map((value) => plan.fill(plan.allocate("int64", []), value));
-  return progress(plan, plan.allocate("uint32", [numelOf(shape)]), zero, one).restride(shape, contiguousStrides(shape));
+  return progress(plan, plan.allocate(dtype, [numelOf(shape)]), zero, one).restride(shape, contiguousStrides(shape));
 }

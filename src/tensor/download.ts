@@ -1,6 +1,6 @@
 /** From views to plain JavaScript data. */
 import { arrayClassOf, type TypedArray } from "../core/arrays.ts";
-import { DTYPES, type DType, widthOf, withoutHalves } from "../core/dtype.ts";
+import { DTYPES, type DType, isComplex, widthOf, withoutHalves } from "../core/dtype.ts";
 import { DTypeError, OutOfMemoryError } from "../core/errors.ts";
 import { type Nested, nest } from "../core/nested.ts";
 import type { Scalar } from "../core/scalar.ts";
@@ -10,6 +10,8 @@ import { contiguous } from "../ops/copies.ts";
 
 /** JavaScript engines end the process, and do not throw, when arrays outgrow their heap. */
 const MOST_ARRAY_ENTRIES = 2 ** 26;
+/** An inner array or a complex number takes as much room as this many entries. */
+const OBJECT_ENTRIES = 8;
 
 /** Where a contiguous view's bytes start in its storage, and how many there are. */
 function extentOf({ dtype, numel, offset }: Stored): [number, number] {
@@ -51,13 +53,18 @@ function scalarReader(parts: TypedArray, dtype: DType, bigint: boolean): (positi
   return (position) => parts[position];
 }
 
-export function downloadNested(view: Stored, bigint: boolean): Nested<Scalar> {
-  const entries = numelOf(view.numel > 0 ? view.shape : view.shape.slice(0, view.shape.indexOf(0)));
+function requireFewEntries({ shape, dtype, numel }: Stored): void {
+  const rows = shape.reduce((count, _, dim) => count + numelOf(shape.slice(0, dim)), 0);
+  const entries = numel + OBJECT_ENTRIES * (rows + (isComplex(dtype) ? numel : 0));
   if (entries > MOST_ARRAY_ENTRIES) {
     throw new OutOfMemoryError(
-      `needs ${entries} entries, but the limit for plain arrays is ${MOST_ARRAY_ENTRIES}; use toTypedArray()`,
+      `needs room for ${entries} entries, but the limit for plain arrays is ${MOST_ARRAY_ENTRIES}; use toTypedArray()`,
     );
   }
+}
+
+export function downloadNested(view: Stored, bigint: boolean): Nested<Scalar> {
+  requireFewEntries(view);
   return withParts(contiguous(view, withoutHalves(view.dtype)), (parts) =>
     nest(view.shape, scalarReader(parts, view.dtype, bigint)),
   );

@@ -126,6 +126,16 @@ test("more than 2 GiB goes in and comes out whole", () => {
   expect(result).toEqual([size, 3, 7, 0]);
 });
 
+test("a few rounded-once updates of a large tensor take no memory of its size", () => {
+  const result = runProgram(`
+    const x = sw.zeros([1.5e9], { dtype: "float16" });
+    const { heapBytes } = sw.memoryStats();
+    x.indexAdd_(0, new Int32Array(3000).fill(-1), sw.ones([3000], { dtype: "float16" }));
+    x.indexReduce_(0, [5, 5], [2, 4], "mean");
+    return [x.take([-1, 5, 6]).toArray(), sw.memoryStats().heapBytes - heapBytes <= 2 ** 25];`);
+  expect(result).toEqual([[3000, 2, 0], true]);
+});
+
 test("100,000 different shapes share a few kernels and bounded memory", () => {
   const { kernels, growth } = runProgram(
     `const x = sw.ones([400, 250]);

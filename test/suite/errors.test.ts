@@ -107,7 +107,8 @@ test.each([
   [OutOfMemoryError, /^arange: needs/, () => sw.arange(1e15)],
   [OutOfMemoryError, /^tensor: needs/, () => sw.tensor(repeated(3, 0))],
   [OutOfMemoryError, /^tensor: needs/, () => sw.tensor(repeated(3, []))],
-  [OutOfMemoryError, /^toArray: needs 1000000000 entries/, () => one.expand([1e9]).toArray()],
+  [OutOfMemoryError, /^toArray: needs room for/, () => one.expand([1e9]).toArray()],
+  [OutOfMemoryError, /^toArray: needs room for/, () => one.get(":0").expand([5e7, 0]).toArray()],
   [OutOfMemoryError, /^unbind: needs 1000000000 tensors/, () => one.expand([1e9]).unbind()],
 ])("%# %o %s", (errorClass, message, call) => {
   const before = sw.memoryStats();

@@ -1,19 +1,18 @@
 /** Checks indices: quickly and in any order, and only if one is bad, again in order to find the first. */
 import { type DType, widthOf } from "../../../core/dtype.ts";
 import { planLoops } from "../../../core/loops.ts";
-import { contiguousStrides, range } from "../../../core/shape.ts";
+import { contiguousStrides } from "../../../core/shape.ts";
 import { faultBits, wrappedPlace } from "../../../kernel/bounds.ts";
-import type { KernelBuilder } from "../../../kernel/builder.ts";
-import { constant, integerType, load, sizeOf, type Value } from "../../../kernel/ir.ts";
+import { constant, integerType, load, sizeOf } from "../../../kernel/ir.ts";
 import type { CheckTask, Frame, Launch } from "../../device.ts";
 import { Job } from "../job.ts";
-import type { Schedule } from "../kernels.ts";
+import type { CachedKernel, Schedule } from "../kernels.ts";
 import { FAULT } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, counterOf, requireCountable, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
 import { tuning } from "../tuning.ts";
 import { foldLanes, placeAt, placesAlong, readElement } from "./lanes.ts";
-import { cover, enterNest, type LoopForm, nestForm, type Pointers, type Span, u32, vectorForm, walk } from "./nest.ts";
+import { cover, enterNest, type LoopForm, nestForm, u32, vectorForm, walk } from "./nest.ts";
 
 /** Where the ordered pass leaves what it found. */
 const FAULT_POSITION = FAULT + 4;
@@ -25,38 +24,37 @@ interface Variant {
 }
 
 /**
- * Whether a tile of contiguous rows holds only valid indices that count from the start, as most do. That takes one
- * instruction for each vector: the greatest of their 32-bit words, with the high words of 64-bit ones kept apart.
+ * Faults unless contiguous indices are all valid and count from the start, as most do. That takes one instruction for
+ * each vector: the greatest of their 32-bit words, with the high words of 64-bit ones kept apart.
  */
-function areAllPlain(k: KernelBuilder, dtype: DType, origin: Pointers, spans: readonly Span[], size: Value): Value {
-  const width = widthOf(dtype);
-  const word = integerType(Math.min(width, 4), false);
-  const words = width / sizeOf(word);
-  const lengths = [64 / width, 1];
-  const greatest = lengths.map((lanes) => k.variable("greatest", constant(word, 0, lanes * words)));
-  walk(k, spans.slice(0, -1), origin, (start) => {
-    cover(k, spans[spans.length - 1], start, lengths, ([at], lanes) => {
-      const found = greatest[lengths.indexOf(lanes)];
-      k.set(found, found.max(load(word, at, found.lanes)));
+const anyButPlain: Schedule<Variant> = {
+  name: "check",
+  write(k, { dtype, nest }) {
+    const { origin, spans, extra } = enterNest(k, nest, ["index"]);
+    const width = widthOf(dtype);
+    const word = integerType(Math.min(width, 4), false);
+    const words = width / sizeOf(word);
+    const lengths = [64 / width, 1];
+    const greatest = lengths.map((lanes) => k.variable("greatest", constant(word, 0, lanes * words)));
+    walk(k, spans.slice(0, -1), origin, (start) => {
+      cover(k, spans[spans.length - 1], start, lengths, ([at], lanes) => {
+        const found = greatest[lengths.indexOf(lanes)];
+        k.set(found, found.max(load(word, at, found.lanes)));
+      });
     });
-  });
-  const limits = [size.to("u32"), u32(1)];
-  const [wide, single] = greatest.map((found) => {
-    const most = foldLanes([found], words, ([a], [b]) => [a.max(b)])[0];
-    return range(words)
-      .map((i) => most.lane(i).to("u32").lt(limits[i]))
-      .reduce((a, b) => a.and(b));
-  });
-  return wide.and(single);
-}
+    const most = k.let("most", foldLanes([greatest[0]], words, ([a], [b]) => [a.max(b)])[0].max(greatest[1]));
+    const isLarge = most.lane(0).to("u32").ge(extra("size", 0));
+    k.if(words === 1 ? isLarge : isLarge.or(most.lane(1).ne(0)), () => k.store(u32(FAULT), u32(1)));
+  },
+};
 
 const anyFault: Schedule<Variant & { readonly type: "u32" | "u64" }> = {
-  name: "check",
+  name: "checkWrapped",
   write(k, { dtype, nest, type }) {
     const { origin, spans, extra } = enterNest(k, nest, ["index"]);
     const row = spans[spans.length - 1];
     const size = extra("size", 0).to(type);
-    if (row.strides[0].literal === widthOf(dtype)) k.if(areAllPlain(k, dtype, origin, spans, size), () => k.return());
+
     const lengths = [row.strides[0].literal === undefined ? 4 : 64 / sizeOf(type), 1];
     const sizes = lengths.map((lanes) => k.let("sizes", size.splat(lanes)));
     const faults = lengths.map((lanes) => k.variable("faults", constant(type, 0, lanes)));
@@ -120,15 +118,24 @@ export function prepareCheck(runtime: Runtime, task: CheckTask): Launch {
   requireCountable(size);
   const streams = [streamOf(index)];
   const loops = planLoops(index.shape, stridesOf(streams), () => "free");
-  const kernel = runtime.kernels.get(anyFault, {
-    dtype: index.dtype,
-    nest: nestForm(loops, vectorForm(loops[loops.length - 1], streams)),
-    type: widthOf(index.dtype) === 8 || size >= 2 ** 30 ? "u64" : "u32",
-  });
+  const row = loops[loops.length - 1];
   const nanos = streamingNanos(streams, loops);
-  const job = new Job(runtime, kernel, { streams, loops, blocks: chooseBlocks(loops, { nanos }) }, nanos, [size]);
-  return (frame) => {
+  const tiling = { streams, loops, blocks: chooseBlocks(loops, { nanos }) };
+  const variant = { dtype: index.dtype, nest: nestForm(loops, vectorForm(row, streams)) };
+  const type = widthOf(index.dtype) === 8 || size >= 2 ** 30 ? "u64" : "u32";
+  const jobOf = (kernel: CachedKernel): Job => new Job(runtime, kernel, tiling, nanos, [size]);
+  const passes = (job: Job, frame: Frame): boolean => {
     job.launch(frame);
-    if (job.hasFaulted) throwFirstFault(runtime, task, frame);
+    return !job.hasFaulted;
+  };
+
+  let quick = row.strides[0] === widthOf(index.dtype) ? jobOf(runtime.kernels.get(anyButPlain, variant)) : undefined;
+  let exact: Job | undefined;
+  return (frame) => {
+    if (quick && passes(quick, frame)) return;
+    exact ??= jobOf(runtime.kernels.get(anyFault, { ...variant, type }));
+    if (!passes(exact, frame)) throwFirstFault(runtime, task, frame);
+    // These indices count from the end, and so will the next ones from the same caller.
+    quick = undefined;
   };
 }
