@@ -14,8 +14,9 @@ ALL_THREADS = torch.get_num_threads()
 
 
 def load_torch(spec):
-    stored = torch.from_numpy(np.fromfile(spec["file"], np.uint8)).view(getattr(torch, spec["dtype"]))
-    return stored.clone().as_strided(spec["shape"], spec["strides"])
+    raw, dtype = np.fromfile(spec["file"], np.uint8), getattr(torch, spec["dtype"])
+    stored = torch.from_numpy(raw).view(dtype).clone() if raw.size else torch.empty(0, dtype=dtype)
+    return stored.as_strided(spec["shape"], spec["strides"])
 
 
 def load_numpy(spec):

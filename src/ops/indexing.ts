@@ -14,7 +14,7 @@ import {
   positions,
   slices,
 } from "./addressing.ts";
-import { apartFrom, type OnOverlap, resultFor, startFrom } from "./destination.ts";
+import { apartFrom, isSameView, type OnOverlap, resultFor } from "./destination.ts";
 import { type Operator, operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
 import type { Selection } from "./selection.ts";
@@ -57,7 +57,7 @@ const SCATTERED_ROW = 16;
 const MOST_REPACKED = 2 ** 23;
 
 /**
- * Whether to put a source in row-major order before reading from it: it is read about once or more, and otherwise each
+ * Whether to index a row-major copy of a tensor instead: it is visited about once or more, and otherwise each
  * position would have to be divided into coordinates, or each row collected from all over memory.
  */
 function isWorthRepacking(source: Operand, { shape, follows, picks }: Selection): boolean {
@@ -104,7 +104,10 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
       const converts = write === "assign" || kind === "scalar";
       if (!converts) requireDType("the source", source.dtype, input.dtype);
       const aligned = alignedSource(address, source, kind, write);
-      const result = startFrom(plan, input, out);
+      const result = resultFor(plan, out, input.dtype, input.shape, input.denseStrides);
+      const start = isSameView(result, input) ? input : apartFrom(plan, result, input, "the input");
+      const work = isWorthRepacking(result, address) ? plan.allocate(input.dtype, input.shape) : result;
+      if (!isSameView(work, start)) plan.copy(work, start);
       const values = apartFrom(
         plan,
         result,
@@ -113,9 +116,9 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
         converts ? "copy" : "throw",
       );
       const selection = indicesApartFrom(plan, result, address, write === "assign" ? "copy" : "throw");
-      if (overwrites(write)) plan.scatter(result, selection, values);
-      else accumulate(plan, result, selection, values, { reduce: write, includeSelf, alpha });
-      return result;
+      if (overwrites(write)) plan.scatter(work, selection, values);
+      else accumulate(plan, work, selection, values, { reduce: write, includeSelf, alpha });
+      return work === result ? result : plan.copy(result, work);
     },
   );
 }
