@@ -23,8 +23,8 @@ export function drawChart(results: ReadonlyMap<number, readonly Comparison[]>): 
   const yOf = (row: number): number => TOP + row * ROW_HEIGHT;
   const bottom = yOf(names.length);
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 ${WIDTH} ${bottom + 25}" font-family="sans-serif" font-size="12">`,
-    '<rect width="100%" height="100%" fill="white"/>',
+    `<svg xmlns="http://www.w3.org/2000/svg" viewBox="-20 0 ${WIDTH + 20} ${bottom + 25}" font-family="sans-serif" font-size="12">`,
+    '<rect x="-20" width="100%" height="100%" fill="white"/>',
     text(WIDTH / 2, 20, "middle", "Times faster than the best of PyTorch and NumPy"),
     ...names.flatMap((name, row) => [
       text(LABEL_WIDTH - 10, yOf(row) + 4, "end", name),

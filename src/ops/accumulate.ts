@@ -1,8 +1,10 @@
 /** Scatters that combine what meets in one place. */
+
 import { type DType, isComplex, isInteger, widthOf, withoutHalves } from "../core/dtype.ts";
 import { DTypeError } from "../core/errors.ts";
 import { numelOf, range } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
+import { tuning } from "../devices/tuning.ts";
 import { weakest } from "../kernel/combiners.ts";
 import { extremeOf, type Formula, mean, plus, plusScaled, times } from "../kernel/formulas.ts";
 import type { Plan } from "./plan.ts";
@@ -28,9 +30,6 @@ const FORMULAS: Readonly<Record<Reduction, Formula>> = {
   amax: extremeOf("max"),
   amin: extremeOf("min"),
 };
-
-/** Past this many elements of the target for each value, gathering the touched ones beats visiting them all. */
-const SPARSE_RATIO = 6;
 
 const isExtreme = (reduce: Reduction): boolean => reduce === "amax" || reduce === "amin";
 
@@ -124,7 +123,7 @@ export function accumulate(
   const reach = reachOf(target, selection);
   const visitsAll = how.reduce === "mean" || accumulatorOf(how.reduce, dtype) !== dtype;
   if (isEmpty(selection)) plan.check(selection);
-  else if (visitsAll && reach.numel > SPARSE_RATIO * numelOf(selection.shape))
+  else if (visitsAll && reach.numel > tuning.sparseTargetRatio * numelOf(selection.shape))
     accumulateTouched(plan, reach, selection, values, how);
   else accumulateEverywhere(plan, reach, selection, values, how);
 }

@@ -1,8 +1,10 @@
 /** Every operator that takes index tensors is one way of addressing, and reading or writing there. */
+
 import { requireDType } from "../core/dtype.ts";
 import { ShapeError } from "../core/errors.ts";
 import { numelOf } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
+import { tuning } from "../devices/tuning.ts";
 import { accumulate, type Reduction } from "./accumulate.ts";
 import {
   type Address,
@@ -51,20 +53,16 @@ function indicesApartFrom(
   return { shape, follows, picks: apart };
 }
 
-/** Rows at least this long, with elements at least this far apart, take a cache line for each element. */
-const SCATTERED_ROW = 16;
-/** Past this many elements, waiting for memory outweighs either, and the copy would take room that the call may need. */
-const MOST_REPACKED = 2 ** 23;
-
 /**
  * Whether to index a row-major copy of a tensor instead: it is visited about once or more, and otherwise each
  * position would have to be divided into coordinates, or each row collected from all over memory.
  */
 function isWorthRepacking(source: Operand, { shape, follows, picks }: Selection): boolean {
-  if (source.isContiguous() || source.numel > MOST_REPACKED || 4 * numelOf(shape) < 3 * source.numel) return false;
+  if (source.isContiguous() || source.numel > tuning.mostRepacked || 4 * numelOf(shape) < 3 * source.numel)
+    return false;
   const rowDim = follows[follows.length - 1];
   const hasScatteredRows =
-    rowDim !== undefined && Math.min(shape[shape.length - 1], Math.abs(source.strides[rowDim])) >= SCATTERED_ROW;
+    rowDim !== undefined && Math.min(shape[shape.length - 1], Math.abs(source.strides[rowDim])) >= tuning.scatteredRow;
   return (
     hasScatteredRows ||
     picks.some(({ dims, size }) => dims.length > 1 && source.permute(dims).reshape([size]) === undefined)

@@ -1,5 +1,5 @@
 /** What an operator is written against. It describes one call's work on placeholders, and the result is reused. */
-import { type DType, isQuantized, requireUnquantized, widthOf } from "../core/dtype.ts";
+import { type DType, requireUnquantized, widthOf } from "../core/dtype.ts";
 import { contiguousStrides, numelOf, requireRank, type Shape, type Strides } from "../core/shape.ts";
 import { View } from "../core/view.ts";
 import type { CompactAction, Indexed, Operand, Slot, Stored } from "../devices/device.ts";
@@ -57,7 +57,8 @@ export class Plan {
   }
 
   fill(output: Operand, value: number | bigint): Operand {
-    if (value === 0 || isQuantized(output.dtype)) this.map(output.bits, literal(output.bits.dtype, value));
+    // Zero has the same bits in every dtype, so those of one width share a kernel.
+    if (value === 0) this.map(output.bits, literal(output.bits.dtype, value));
     else this.map(output, literal(output.dtype, value));
     return output;
   }

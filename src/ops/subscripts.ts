@@ -1,9 +1,11 @@
 /** Subscripts. Integers, slices and new axes make a view; what is left are masks and index tensors into that view. */
+
 import { formatList, IndexError } from "../core/errors.ts";
 import { numelOf, range, requireRank, sameList, wrapIndex } from "../core/shape.ts";
 import { resolveSlice, Slice } from "../core/slice.ts";
 import { View } from "../core/view.ts";
 import type { Stored } from "../devices/device.ts";
+import { tuning } from "../devices/tuning.ts";
 import { broadcastPosition, type Placement } from "./addressing.ts";
 import { assign } from "./copies.ts";
 import { requireShapeOf } from "./destination.ts";
@@ -142,19 +144,12 @@ export function read(resolved: Resolved, isSubscript: boolean, out?: Stored): St
   return readAdvanced(out, view, positionsOf(resolved), placements, isSubscript);
 }
 
-/** Where a mask chooses rows this long, writing only those beats rewriting every row. */
-const LEAST_SCATTERED_ROW = 16;
-
 /** `x[items] = source`. */
 export function assignTo(resolved: Resolved, source: Stored): void {
   const { view, indices, placements } = resolved;
   const mask = soleMask(resolved);
   if (indices.length === 0) assign(view, source);
-  else if (
-    mask &&
-    source.numel === 1 &&
-    numelOf(view.shape.slice(placements[0][0] + mask.rank)) < LEAST_SCATTERED_ROW
-  ) {
+  else if (mask && source.numel === 1 && numelOf(view.shape.slice(placements[0][0] + mask.rank)) < tuning.maskedRow) {
     const trailing = range(view.rank - placements[0][0] - mask.rank).map(() => 1);
     const spread = mask.restride([...mask.shape, ...trailing], [...mask.strides, ...trailing]);
     maskedFill(view, view, spread, source.restride([], []), "copy");

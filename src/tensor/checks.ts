@@ -1,5 +1,5 @@
 /** Checks of plain arguments. Types do not reach JavaScript callers, so everything is checked again here. */
-import { DTYPE_NAMES, DTYPES, type DType, integerRange, isQuantized } from "../core/dtype.ts";
+import { DTYPE_NAMES, type DType, integerRange, isQuantized } from "../core/dtype.ts";
 import { ArgumentError, attributeTo, DeviceError, DTypeError, describe } from "../core/errors.ts";
 import { isList } from "../core/nested.ts";
 import { requireRank } from "../core/shape.ts";
@@ -83,10 +83,6 @@ export function requireSettled(result: unknown, name: string): void {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then === "function") {
     throw new ArgumentError(`${name} must finish before it returns, but it returned a promise`);
   }
-}
-
-export function isDType(value: unknown): value is DType {
-  return typeof value === "string" && Object.hasOwn(DTYPES, value);
 }
 
 /** Any dtype but a quantized one, which means nothing without its scale. */

@@ -1,6 +1,6 @@
 // Owners, views, scopes and borrowing.
 import { afterEach, beforeEach, describe, expect, test } from "vitest";
-import { tuning } from "../../src/devices/cpu/tuning.ts";
+import { tuning } from "../../src/devices/tuning.ts";
 import * as sw from "../../src/index.ts";
 
 let start;

@@ -1,6 +1,6 @@
 // Ways to steer the CPU device from a test.
 import { setTimeout } from "node:timers/promises";
-import { tuning } from "../../src/devices/cpu/tuning.ts";
+import { tuning } from "../../src/devices/tuning.ts";
 import * as sw from "../../src/index.ts";
 
 const DEFAULTS = { ...tuning };
@@ -9,6 +9,8 @@ const DEFAULTS = { ...tuning };
 export const TINY_THRESHOLDS = {
   tileNanos: 12,
   threadedNanos: 0,
+  scatteredRow: 4,
+  maskedRow: 3,
   bulkCopyBytes: 64,
   transposedColumns: 4,
   leastColumnBytes: 16,

@@ -10,6 +10,7 @@ import type {
   ScatterTask,
   Storage,
 } from "../device.ts";
+import { tuning } from "../tuning.ts";
 import { Heap } from "./memory/heap.ts";
 import { Runtime } from "./runtime.ts";
 import { prepareCheck } from "./schedules/check.ts";
@@ -17,7 +18,6 @@ import { prepareCompact } from "./schedules/compact.ts";
 import { prepareGather, prepareScatter } from "./schedules/indexed.ts";
 import { prepareMap } from "./schedules/map.ts";
 import { prepareScan } from "./schedules/scan.ts";
-import { tuning } from "./tuning.ts";
 
 export class CpuDevice implements Device {
   readonly name = "cpu";

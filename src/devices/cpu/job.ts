@@ -1,4 +1,5 @@
 import type { Frame } from "../device.ts";
+import { tuning } from "../tuning.ts";
 import type { CachedKernel } from "./kernels.ts";
 import type { HeapStorage } from "./memory/heap.ts";
 import { FAULT, PARAMETERS, PHASE } from "./memory/map.ts";
@@ -6,7 +7,6 @@ import type { Runtime } from "./runtime.ts";
 import { parametersOf } from "./schedules/nest.ts";
 import { runAlone } from "./threads/pool.ts";
 import { stepsOf, type Tiling, tileCount } from "./tiling.ts";
-import { tuning } from "./tuning.ts";
 
 const FIRST_WORD = PARAMETERS / 4;
 

@@ -4,7 +4,7 @@ import { OutOfMemoryError } from "../../core/errors.ts";
 import type { Loop } from "../../core/loops.ts";
 import { numelOf, type Strides } from "../../core/shape.ts";
 import type { Operand, Slot } from "../device.ts";
-import { tuning } from "./tuning.ts";
+import { tuning } from "../tuning.ts";
 
 /** An address that moves with the loops. Without a slot it is a plain counter. Offset and strides are in bytes. */
 export interface Stream {

@@ -2,13 +2,10 @@
  * Copies to and from shared memory. V8's own go a word at a time, or a byte at a time when the two ends are aligned
  * differently, and clear a new buffer first. Node's Buffer does neither.
  */
-
-/** Below these, making a Buffer costs more than it saves. */
-const LEAST_NATIVE_BYTES = 8192;
-const LEAST_MISALIGNED_BYTES = 512;
+import { tuning } from "../../tuning.ts";
 
 const isShort = ({ length, byteOffset }: Uint8Array): boolean =>
-  length < (byteOffset % 8 === 0 ? LEAST_NATIVE_BYTES : LEAST_MISALIGNED_BYTES);
+  length < (byteOffset % 8 === 0 ? tuning.nativeCopyBytes : tuning.misalignedCopyBytes);
 
 export function copyInto(memory: Uint8Array, address: number, bytes: Uint8Array): void {
   if (isShort(bytes)) memory.set(bytes, address);

@@ -3,6 +3,7 @@ import { widthOf } from "../../../core/dtype.ts";
 import { type Loop, planLoops, type Role, singleStep } from "../../../core/loops.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
 import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask } from "../../device.ts";
+import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
@@ -19,7 +20,6 @@ import {
   type Tiling,
   tileCount,
 } from "../tiling.ts";
-import { tuning } from "../tuning.ts";
 import { throwFirstFault } from "./check.ts";
 import { gatherSchedule, type IndexedVariant, scatterSchedule } from "./indexed-kernel.ts";
 import { nestForm, vectorForm } from "./nest.ts";

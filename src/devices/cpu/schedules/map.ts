@@ -1,11 +1,11 @@
 /** The map primitive: a formula applied to every element. */
 import { type Loop, planLoops } from "../../../core/loops.ts";
 import type { Launch, MapTask } from "../../device.ts";
+import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, isRegular, type Stream, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
-import { tuning } from "../tuning.ts";
 import { placesAlong, repeatPlaces } from "./lanes.ts";
 import { cover, enterNest, type LoopForm, nestForm, vectorForm, walk } from "./nest.ts";
 import { type Elementwise, elementwise, lanesPerRegister, writeRow, writeVector } from "./row.ts";

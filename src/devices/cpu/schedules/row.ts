@@ -3,7 +3,7 @@ import { type DType, widthOf, withoutHalves } from "../../../core/dtype.ts";
 import type { Loop } from "../../../core/loops.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
-import { tuning } from "../tuning.ts";
+import { tuning } from "../../tuning.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
 import { type Place, placesAlong, readElement, writeElement } from "./lanes.ts";
 import { cover, type Pointers, type Span } from "./nest.ts";

@@ -2,6 +2,7 @@
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
 import type { Combiner } from "../../../kernel/combiners.ts";
 import type { Launch, ScanTask } from "../../device.ts";
+import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import { CARRIES_BYTES, TILE_NOTES } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
@@ -15,7 +16,6 @@ import {
   streamOf,
   stridesOf,
 } from "../tiling.ts";
-import { tuning } from "../tuning.ts";
 import { nestForm, openForm, vectorForm } from "./nest.ts";
 import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule, stateBytes } from "./scan-kernel.ts";
 import type { Pace } from "./sweep.ts";
@@ -26,10 +26,6 @@ const STRIP_BYTES = 128;
 const FEW_LANES = 4;
 /** A costly combiner is one long chain of dependent steps, and needs this many lanes to keep the core busy. */
 const COSTLY_LANES = 8;
-/** A costly combiner takes about this many ordinary steps. */
-const COSTLY_STEPS = 8;
-/** How many neighbouring columns count as one piece of work that a thread can take. */
-const COLUMNS_PER_PIECE = 32;
 
 /**
  * What a vector's lanes hold:
@@ -78,10 +74,10 @@ function paceFor({ grouping, identity, displaces }: Combiner, length: number): P
 function chunkLength(combiner: Combiner, { lanes, outer, line, columns }: Arrangement): number | undefined {
   if (combiner.grouping !== "exact" && combiner.grouping !== "rounded") return undefined;
   const lines = stepsOf(outer);
-  if (lines * Math.ceil(columns.size / (lanes === "columns" ? COLUMNS_PER_PIECE : 1)) >= tuning.scanPieces)
+  if (lines * Math.ceil(columns.size / (lanes === "columns" ? tuning.scanPieceColumns : 1)) >= tuning.scanPieces)
     return undefined;
   const mostChunks = Math.min(tuning.mostTiles, CARRIES_BYTES / (columns.size * stateBytes(combiner))) / lines;
-  const elements = tuning.scanChunk / (combiner.isCostly ? COSTLY_STEPS : 1);
+  const elements = tuning.scanChunk / (combiner.isCostly ? tuning.costlySteps : 1);
   const wanted = Math.max(elements / columns.size, line.size / Math.max(Math.floor(mostChunks), 1));
   const length = 16 * Math.ceil(wanted / 16);
   return line.size >= 3 * length ? length : undefined;
@@ -132,7 +128,7 @@ export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }
   const streams = [...outputs, ...inputs].map(streamOf);
   const planned = planLoops(outputs[0].shape, stridesOf(streams), (other) => (other === dim ? "kept" : "free"));
   requireCountable(stepsOf(planned));
-  const cost = combiner.isCostly ? COSTLY_STEPS : 1;
+  const cost = combiner.isCostly ? tuning.costlySteps : 1;
   const nanos = streamingNanos(streams, planned) + (cost * tuning.stepNanos) / 2;
   const arrangement = arrange(planned, combiner, reduces);
   const { lanes, outer, line, columns } = arrangement;

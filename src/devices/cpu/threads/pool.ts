@@ -1,7 +1,7 @@
 import { DeviceError } from "../../../core/errors.ts";
+import { tuning } from "../../tuning.ts";
 import type { Arena } from "../memory/arena.ts";
 import { PAGE_BYTES } from "../memory/map.ts";
-import { tuning } from "../tuning.ts";
 import {
   Board,
   CALLER_SLEEPS,

@@ -1,11 +1,24 @@
 /**
- * Every threshold of the CPU device, with its reason. Figures are from an AMD EPYC (Zen 3). Only the three marked
- * "rounding" can change a result's bits, and none of those depends on the machine.
+ * Every threshold, with its reason. Figures are from an AMD EPYC (Zen 3). Only those marked "rounding" can change a
+ * result's bits, and none of them depends on the machine.
  */
 export const tuning = {
-  /** A tile is about this much work: claiming and entering one costs 50 ns, and a late thread can still find some. */
+  // How operators choose among primitives.
+
+  /** Past this many elements of a target for each update, gathering the touched ones beats visiting them all. */
+  sparseTargetRatio: 6,
+  /** Rows at least this long, with elements at least this far apart, take a cache line for each element. */
+  scatteredRow: 16,
+  /** Past this many elements a row-major copy saves little, and takes room that the call may need. */
+  mostRepacked: 2 ** 23,
+  /** Where a mask chooses rows this long, writing only those beats rewriting every row. */
+  maskedRow: 16,
+
+  // The CPU.
+
+  /** A tile is about this much work: far more than claiming it, and little enough for a late thread to find some. */
   tileNanos: 3000,
-  /** Past this many tiles they grow instead, which keeps per-tile bookkeeping bounded. */
+  /** Rounding: past this many tiles they grow instead, which keeps per-tile bookkeeping bounded. */
   mostTiles: 1024,
   /** Below this much work, handing tiles to another core costs more than it saves. */
   threadedNanos: 5000,
@@ -15,9 +28,9 @@ export const tuning = {
 
   /** Rows up to this long become a single vector, in a kernel made for that length. */
   shortRow: 8,
-  /** A picked row of whole cache lines is unrolled up to this length. Embeddings often are, and a loop costs them 40%. */
+  /** A picked row of whole cache lines is unrolled up to this length. Embeddings often are, and gain about 15%. */
   unrolledRowBytes: 512,
-  /** From this length a row is copied by the engine's memmove, whose call costs 10 ns and whose vectors are wider. */
+  /** From this length a row is copied by the engine's memmove, whose wider vectors then repay the call. */
   bulkCopyBytes: 1024,
   /** How many columns a tile takes when an operand is read across its rows, so that its cache lines get reused. */
   transposedColumns: 16,
@@ -37,6 +50,10 @@ export const tuning = {
 
   /** Rounding: a scan with fewer independent pieces than this also splits the scanned dimension. */
   scanPieces: 8,
+  /** Rounding: how many neighbouring columns count as one such piece. */
+  scanPieceColumns: 32,
+  /** Rounding: a costly combiner takes about this many ordinary steps, and its chunks are that much shorter. */
+  costlySteps: 8,
   /** Rounding: the elements in one chunk of such a scan. */
   scanChunk: 4096,
   /** Rounding: a line shorter than this is scanned one element at a time. */
@@ -49,9 +66,13 @@ export const tuning = {
   /** With this many of 64 elements chosen, shuffling whole vectors beats visiting the chosen one by one. */
   denseMaskCount: 14,
 
+  /** From these sizes, copying through Node's Buffer repays making one: if the ends are aligned alike, and if not. */
+  nativeCopyBytes: 8192,
+  misalignedCopyBytes: 512,
+
   /** A storage this large foretells calls worth sharing. */
   workerStartBytes: 2 ** 20,
-  /** An idle worker watches for the next call this long. Waking a sleeping one takes 50 µs. */
+  /** An idle worker watches for the next call this long. A sleeping one would miss most of a short call. */
   workerSpinMilliseconds: 0.3,
   /** The caller waits this long for a tile that a worker holds before it gives up its core. */
   callerSpinMilliseconds: 0.1,
