@@ -16,7 +16,6 @@ export type IntegerArray =
 export type TypedArray = IntegerArray | Float32Array | Float64Array;
 
 interface TypedArrayClass {
-  new (length: number): TypedArray;
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray;
   readonly BYTES_PER_ELEMENT: number;
 }
@@ -53,9 +52,10 @@ const DTYPE_BY_CLASS_NAME = new Map<string, DType>([
   ["Float64Array", "float64"],
 ]);
 
-/** The class that shows a dtype's stored parts. 16-bit floats appear as their bits. */
-export function arrayClassOf(dtype: DType): TypedArrayClass {
-  return CLASSES[DTYPES[dtype].part];
+/** The same bytes as a dtype's stored parts. 16-bit floats appear as their bits. */
+export function partsOf({ buffer, byteOffset, length }: Uint8Array, dtype: DType): TypedArray {
+  const PartArray = CLASSES[DTYPES[dtype].part];
+  return new PartArray(buffer, byteOffset, length / PartArray.BYTES_PER_ELEMENT);
 }
 
 export function isTypedArray(value: unknown): value is TypedArray {

@@ -86,6 +86,8 @@ export const tuning = {
   lostWorkerMilliseconds: 10_000,
   lostWorkerFactor: 20,
 
+  /** What the objects around a storage weigh, so that many tiny storages count too. */
+  storageOverheadBytes: 1024,
   /**
    * Undisposed results held before evicting. Within the last-level cache, a loop that never disposes writes and evicts
    * warm memory, and its garbage dies young; at 160 MiB such a loop took twice as long.

@@ -86,9 +86,3 @@ export function alignedWith(
   const expanded = input.expand(destination.shape);
   return isSameView(destination, expanded) ? expanded : apartFrom(plan, destination, expanded, name, onOverlap);
 }
-
-/** For operators that change some of a tensor's elements: the destination, holding the input's values. */
-export function startFrom(plan: Plan, input: Operand, out: Operand | undefined, shape: Shape = input.shape): Operand {
-  const result = resultFor(plan, out, input.dtype, shape, input.expand(shape).denseStrides);
-  return isSameView(result, input) ? result : plan.copy(result, apartFrom(plan, result, input, "the input"));
-}

@@ -11,8 +11,8 @@ import {
   isSameView,
   type OnOverlap,
   requireShapeOf,
+  requireWritable,
   resultFor,
-  startFrom,
 } from "./destination.ts";
 import { operator } from "./operator.ts";
 import type { Counted, Plan } from "./plan.ts";
@@ -129,7 +129,7 @@ export const maskedScatter = operator(
     const shape = maskedShape(mask, input);
     // Another destination is written last, once the source is known to be long enough.
     const isInPlace = out !== undefined && isSameView(out, input);
-    const result = startFrom(plan, input, isInPlace ? out : undefined, shape);
+    const result = isInPlace ? resultFor(plan, out, input.dtype, shape) : plan.clone(input.expand(shape));
     const values = apartFrom(plan, out ?? result, source, "the source");
     place(plan, result, alignedWith(plan, result, mask, "the mask"), values, (count) => requireEnough(source, count));
     return out === undefined || isInPlace ? result : plan.copy(resultFor(plan, out, input.dtype, shape), result);
@@ -138,7 +138,7 @@ export const maskedScatter = operator(
 
 /** `x[mask] = values`, for a mask of x's shape and a vector of values. */
 export const assignMasked = operator((plan, input: Operand, mask: Operand, source: Operand) => {
-  const result = startFrom(plan, input, input);
+  const result = requireWritable(input);
   const values = apartFrom(plan, result, plan.cast(source, input.dtype), "the value", "copy");
   const accept = (count: number): void => requireShapeOf("the value", source.shape, [count]);
   place(plan, result, alignedWith(plan, result, mask, "the mask", "copy"), values, accept);

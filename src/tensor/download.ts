@@ -1,5 +1,5 @@
 /** From views to plain JavaScript data. */
-import { arrayClassOf, type TypedArray } from "../core/arrays.ts";
+import { partsOf, type TypedArray } from "../core/arrays.ts";
 import { DTYPES, type DType, isComplex, widthOf, withoutHalves } from "../core/dtype.ts";
 import { DTypeError, OutOfMemoryError } from "../core/errors.ts";
 import { type Nested, nest } from "../core/nested.ts";
@@ -17,11 +17,6 @@ const OBJECT_ENTRIES = 8;
 function extentOf({ dtype, numel, offset }: Stored): [number, number] {
   const width = widthOf(dtype);
   return [numel === 0 ? 0 : offset * width, numel * width];
-}
-
-function partsOf({ buffer, byteOffset, length }: Uint8Array, dtype: DType): TypedArray {
-  const PartArray = arrayClassOf(dtype);
-  return new PartArray(buffer, byteOffset, length / PartArray.BYTES_PER_ELEMENT);
 }
 
 /** Lends the stored parts of a contiguous view. */

@@ -1,6 +1,8 @@
 /** Who owns a storage, who only views it, and when each stops being usable. */
+
 import { DisposedError } from "../core/errors.ts";
 import type { Storage, Stored } from "../devices/device.ts";
+import { tuning } from "../devices/tuning.ts";
 
 /** How a quantized tensor's stored integers map to real numbers: `(stored - zeroPoint) * scale`. */
 export interface Quantization {
@@ -18,8 +20,6 @@ function disown(storage: Storage, count: number): void {
  * learns that they were worth keeping.
  */
 const PRUNING_BYTES = 2 ** 27;
-/** What the objects around a storage weigh. */
-const CLAIM_BYTES = 1024;
 
 /**
  * A scope does not hold its tensors, which learn that it has closed by asking. It holds only the storages that it
@@ -36,7 +36,7 @@ export class Scope {
 
   claim(storage: Storage): void {
     this.#claims.set(storage, (this.#claims.get(storage) ?? 0) + 1);
-    this.#bytesSincePruning += storage.bytes + CLAIM_BYTES;
+    this.#bytesSincePruning += storage.bytes + tuning.storageOverheadBytes;
     if (this.#bytesSincePruning < PRUNING_BYTES) return;
     for (const held of this.#claims.keys()) if (!held.isResident) this.#claims.delete(held);
 

@@ -1,5 +1,5 @@
 /** From plain JavaScript data to views. All that is made here is temporary until a tensor owns it. */
-import { arrayClassOf, bytesOf, dtypeOfArray, isTypedArray, type TypedArray } from "../core/arrays.ts";
+import { bytesOf, dtypeOfArray, isTypedArray, partsOf, type TypedArray } from "../core/arrays.ts";
 import { DTYPE_NAMES, type DType, promote, widthOf, withoutHalves } from "../core/dtype.ts";
 import { ArgumentError, DTypeError, describe, formatList, IndexError } from "../core/errors.ts";
 import { forEachRow, isList, raggedError, shapeOfNested } from "../core/nested.ts";
@@ -24,7 +24,7 @@ const SCALAR_STAGES = new Map(
   DTYPE_NAMES.map((dtype) => {
     const staged = withoutHalves(dtype);
     const bytes = new Uint8Array(widthOf(staged));
-    return [dtype, { staged, bytes, parts: new (arrayClassOf(staged))(bytes.buffer), write: scalarWriter(dtype) }];
+    return [dtype, { staged, bytes, parts: partsOf(bytes, staged), write: scalarWriter(dtype) }];
   }),
 );
 
@@ -44,9 +44,8 @@ function checkedShapeOf(device: Device, data: unknown): Shape {
 
 function uploadRows(device: Device, data: unknown, shape: Shape, dtype: DType, write = scalarWriter(dtype)): Stored {
   const view = allocateView(device, withoutHalves(dtype), shape);
-  view.storage.access(0, view.storage.bytes, ({ buffer, byteOffset, length }) => {
-    const PartArray = arrayClassOf(view.dtype);
-    const parts = new PartArray(buffer, byteOffset, length / PartArray.BYTES_PER_ELEMENT);
+  view.storage.access(0, view.storage.bytes, (bytes) => {
+    const parts = partsOf(bytes, view.dtype);
     forEachRow(data, shape, (row, start) => {
       for (let i = 0; i < row.length; i++) {
         const value = row[i];

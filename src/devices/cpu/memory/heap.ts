@@ -6,13 +6,13 @@
  * Time is counted in bytes. The clock advances when the heap takes in more than it was given back, so a program that
  * disposes its results stops the clock and never evicts, while one that does not holds about `horizon` of garbage.
  */
+
 import { formatBytes, OutOfMemoryError } from "../../../core/errors.ts";
 import type { Device, Storage } from "../../device.ts";
+import { tuning } from "../../tuning.ts";
 import type { Block } from "./allocator.ts";
 import type { Arena } from "./arena.ts";
 
-/** What the objects around a storage weigh, so that many tiny storages count too. */
-const OVERHEAD = 1024;
 /** A storage may idle for this many times its own size, so moving it never costs more than the work done meanwhile. */
 const IDLE_SIZES = 2;
 /** Data that the caller supplied is likelier to be kept than a result is, and may idle for this many budgets. */
@@ -149,7 +149,7 @@ export class Heap {
       this.#learnFrom(storage);
       storage.evicted = undefined;
     } else {
-      this.#slack += storage.bytes + OVERHEAD;
+      this.#slack += storage.bytes + tuning.storageOverheadBytes;
       this.#remove(storage);
     }
   }
@@ -158,13 +158,13 @@ export class Heap {
   #learnFrom(storage: HeapStorage): void {
     storage.patience = Math.max(storage.patience, 2 * (this.#clock - storage.lastUse));
     this.#horizon = Math.min(
-      this.#horizon + Math.min(storage.bytes + OVERHEAD, SUPPLIED_BUDGETS * this.#budget),
+      this.#horizon + Math.min(storage.bytes + tuning.storageOverheadBytes, SUPPLIED_BUDGETS * this.#budget),
       this.arena.capacity,
     );
   }
 
   #admit(storage: HeapStorage): void {
-    const weight = storage.bytes + OVERHEAD;
+    const weight = storage.bytes + tuning.storageOverheadBytes;
     if (weight <= this.#slack) this.#slack -= weight;
     else {
       this.requireRoom(storage.bytes);
@@ -184,7 +184,7 @@ export class Heap {
       if (storage.pins > 0 || storage.patienceLeft >= 0) this.#requeue(storage);
       else {
         this.#evict(storage);
-        this.#horizon = Math.max(this.#budget, this.#horizon - DECAY * (storage.bytes + OVERHEAD));
+        this.#horizon = Math.max(this.#budget, this.#horizon - DECAY * (storage.bytes + tuning.storageOverheadBytes));
       }
     }
   }
