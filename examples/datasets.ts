@@ -35,3 +35,27 @@ export function loadFlights(): Flights {
     isLate: Uint8Array.from(rows, ({ delay }) => Number(delay >= 15)),
   };
 }
+
+export interface Routes {
+  /** By their codes. */
+  readonly airports: readonly string[];
+  readonly latitudes: Float32Array;
+  /** For each route: two places among the airports, and the number of flights. */
+  readonly origins: Int32Array;
+  readonly destinations: Int32Array;
+  readonly flights: Int32Array;
+}
+
+/** The routes flown within the United States in 2008. Source: U.S. Bureau of Transportation Statistics. */
+export function loadRoutes(): Routes {
+  const rows = csvParse(read("flights-airport.csv"));
+  const airports = [...new Set(rows.flatMap(({ origin, destination }) => [origin, destination]))];
+  const latitudes = new Map(csvParse(read("airports.csv")).map(({ iata, latitude }) => [iata, Number(latitude)]));
+  return {
+    airports,
+    latitudes: Float32Array.from(airports, (airport) => latitudes.get(airport) as number),
+    origins: Int32Array.from(rows, ({ origin }) => airports.indexOf(origin)),
+    destinations: Int32Array.from(rows, ({ destination }) => airports.indexOf(destination)),
+    flights: Int32Array.from(rows, ({ count }) => Number(count)),
+  };
+}

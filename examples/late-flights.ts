@@ -34,11 +34,12 @@ function withLoop(): { counts: Int32Array; minutes: Int32Array; minutesSoFar: In
   return { counts, minutes, minutesSoFar };
 }
 
-console.log(`Late flights by hour, among ${hours.numel} (data: U.S. Bureau of Transportation Statistics)`);
-const { counts, minutes, minutesSoFar } = race(withTensors, withLoop);
-
-console.log("\n  hour     late  minutes   so far");
-for (let hour = 0; hour < HOURS; hour++) {
-  const columns = [counts, minutes, minutesSoFar].map((column) => String(column[hour]).padStart(8));
-  console.log(`  ${String(hour).padStart(4)} ${columns.join(" ")}`);
+export function show(): void {
+  console.log(`Late flights by hour, among ${hours.numel} (data: U.S. Bureau of Transportation Statistics)`);
+  const { counts, minutes, minutesSoFar } = race(withTensors, withLoop);
+  console.log("  hour     late  minutes   so far");
+  for (let hour = 5; hour < HOURS; hour += 3) {
+    const columns = [counts, minutes, minutesSoFar].map((column) => String(column[hour]).padStart(8));
+    console.log(`  ${String(hour).padStart(4)} ${columns.join(" ")}`);
+  }
 }

@@ -69,6 +69,9 @@ export function withoutHalves(dtype: DType): DType {
   return dtype === "complex32" ? "complex64" : dtype;
 }
 
+/** The narrower of the dtypes that kernels count in, if it reaches `most`. */
+export const counterDType = (most: number): "uint32" | "uint64" => (most < 2 ** 32 ? "uint32" : "uint64");
+
 /** The least and the greatest value of an integer dtype. */
 export function integerRange(dtype: DType): readonly [bigint, bigint] {
   const { kind, width } = DTYPES[DTYPES[dtype].part];
@@ -78,6 +81,11 @@ export function integerRange(dtype: DType): readonly [bigint, bigint] {
 
 export function requireUnquantized(dtype: DType): void {
   if (isQuantized(dtype)) throw new DTypeError(`${dtype} is quantized, which this does not take; dequantize() first`);
+}
+
+export function requireOrdered(dtype: DType): DType {
+  if (isComplex(dtype)) throw new DTypeError(`the input has dtype ${dtype}, whose values have no order`);
+  return dtype;
 }
 
 export function requireDType(name: string, actual: DType, expected: DType): void {
@@ -93,7 +101,8 @@ const CATEGORIES: Readonly<Record<Kind, number>> = {
   complex: 3,
 };
 
-const categoryOf = (dtype: DType): number => CATEGORIES[DTYPES[dtype].kind];
+/** Bools, integers, floats and complex numbers, from 0 up. */
+export const categoryOf = (dtype: DType): number => CATEGORIES[DTYPES[dtype].kind];
 
 function complexOf(part: DType): DType {
   return part === "bfloat16" ? "complex64" : (find("complex", 2 * widthOf(part)) as DType);

@@ -56,6 +56,9 @@ export class FormatError extends StridewiseError {
   override name = "FormatError";
 }
 
+/** The public call that is running, for errors that surface only after it has returned. */
+export const activeCall = { operator: "", number: 0 };
+
 /** Returns `error` with the operator's name in front, so that the layers below need not carry that name. */
 export function attributeTo(operator: string, error: unknown): unknown {
   if (!(error instanceof StridewiseError) || error.operator !== undefined) return error;

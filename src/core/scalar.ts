@@ -25,7 +25,7 @@ export function weakDTypeOf(value: Scalar): DType {
   return typeof value === "bigint" || Number.isSafeInteger(value) ? "int64" : "float32";
 }
 
-const LARGEST_FLOAT: Partial<Record<RealDType, number>> = {
+export const LARGEST_FLOAT: Partial<Record<RealDType, number>> = {
   float16: 65504,
   bfloat16: 2 ** 128 - 2 ** 120,
   float32: 2 ** 128 - 2 ** 104,

@@ -1,5 +1,5 @@
 /**
- * Every threshold, with its reason. Figures are from an AMD EPYC (Zen 3). Only those marked "rounding" can change a
+ * Every threshold, with its reason. Figures are from an AMD EPYC (Zen 3) and an H100. Only those marked "rounding" can change a
  * result's bits, and none of them depends on the machine.
  */
 export const tuning = {
@@ -25,6 +25,9 @@ export const tuning = {
   /** Estimates of work: streaming one byte, and visiting one element or row that no vector can cover. */
   byteNanos: 0.02,
   stepNanos: 0.5,
+  /** ...and converting one 16-bit float, and working out a costly formula for one element. */
+  halfNanos: 0.15,
+  costlyFormulaNanos: 0.6,
 
   /** Rows up to this long become a single vector, in a kernel made for that length. */
   shortRow: 8,
@@ -37,16 +40,23 @@ export const tuning = {
   /** Threads that divide a row among them each get at least this much, or they would share prefetched lines. */
   leastColumnBytes: 512,
 
-  /** A scatter that cannot be split by position is split by destination if its rows are this long... */
+  /** A scatter that cannot be split by position is split by destination if its rows are this long. */
   ownedRowBytes: 64,
-  /** ...or if its target is this large, so that cache misses outweigh every thread reading every index. */
-  ownedTargetBytes: 2 ** 25,
   /** Past this many owners, reading every index is most of the work. */
   mostOwners: 8,
   /** Owners take turns by blocks of 2^this bytes, which spreads a skewed index among them. */
   ownedBlockShift: 12,
   /** How many updates an owner sorts out at a time. Sorting has no branch to mispredict, and applying no check. */
   ownedBatch: 512,
+  /** So many single updates to a target this large are partitioned first. At 4 MiB that took 1.2 times as long. */
+  partitionedUpdates: 2 ** 20,
+  partitionedBytes: 2 ** 25,
+  /** A part fits the second-level cache, unless there would be more parts than lists that can be written at once. */
+  partBytes: 2 ** 17,
+  mostParts: 256,
+  /** The updates in a tile, and the tiles in a round. The lists of one round are all the scratch memory. */
+  partitionTileUpdates: 2 ** 17,
+  partitionTiles: 32,
 
   /** Rounding: a scan with fewer independent pieces than this also splits the scanned dimension. */
   scanPieces: 8,
@@ -63,8 +73,16 @@ export const tuning = {
   /** ...and at most this many columns in a tile, so that those values stay in the first-level cache. */
   scanBandColumns: 1024,
 
+  /** A row of a mask up to this long is tested as a single vector. */
+  shortMaskRow: 16,
   /** With this many of 64 elements chosen, shuffling whole vectors beats visiting the chosen one by one. */
   denseMaskCount: 14,
+
+  /** Insertion beats a radix sort up to about this many entries for each of its passes. */
+  insertedForPass: 14,
+  /** If less than one in this many of a line is wanted, candidates are selected, at least so many between sorts. */
+  selectedShare: 8,
+  leastCandidates: 8,
 
   /** From these sizes, copying through Node's Buffer repays making one: if the ends are aligned alike, and if not. */
   nativeCopyBytes: 8192,
@@ -93,4 +111,88 @@ export const tuning = {
    * warm memory, and its garbage dies young; at 160 MiB such a loop took twice as long.
    */
   heapBudget: 16 * 2 ** 20,
+
+  // GPUs.
+
+  /** Rounding: about this many threads keep a large card busy. Below it, kernels are kept simple. */
+  fullGrid: 2 ** 17,
+  /** A thread loads this much before it uses any, which hides the memory's latency... */
+  bytesInFlight: 32,
+  /** ...in at most this many steps. */
+  mostSteps: 8,
+  /** A map this long repays a second launch for its last few elements, so that the rest move in vectors. */
+  splitTail: 2 ** 22,
+  /** Offsets and counts below this take 32 bits. The margin is for those of threads that are past the end. */
+  narrowOffsets: 2 ** 31 - 2 ** 22,
+
+  /** Rounding: each thread of a scan takes a run of this many bytes, which spreads the cost of joining runs... */
+  runBytes: 128,
+  /** Rounding: ...within these lengths, which bound the size of the code. */
+  shortestRun: 4,
+  longestRun: 64,
+  costlyRun: 32,
+  /** Rounding: a portable scan needs no shared memory for runs up to this long, which fill one sector of the cache... */
+  directRunBytes: 32,
+  /** ...or for rows from this long. */
+  directRowBytes: 32,
+  /** Rounding: where no group may wait, one takes a whole line if it has this few tiles, to spare two launches... */
+  sweptTiles: 4,
+  /** Rounding: ...or if one tile from every line comes to this much, which keeps a large card's memory busy. */
+  sweptBytes: 2 ** 23,
+  /** Rounding: where float64 is emulated, a thread takes a piece of a line this long. */
+  emulatedPiece: 32,
+  /** A lone thread takes about a second for this much emulated work, and a browser resets a GPU after a few. */
+  longestEmulatedLine: 2 ** 14,
+  /** Rounding: in a small scan, lines up to this long get one thread each. */
+  serialLine: 16,
+  /** A thread that goes in order fetches this many steps at once. */
+  serialBatch: 4,
+  /** Rounding: the tiles of a long line form a tree with up to this many children a node, and this many a lane. */
+  treeChildren: 32,
+  treeShare: 4,
+  /** How many tiles ahead a scan of so few lines prefetches. It gains 3%; from 256 on, the cache has lost them again. */
+  prefetchLead: 64,
+  prefetchedChains: 4,
+  /** With a state this small, this many groups of a scan fit side by side before their registers spill. */
+  leanStateBytes: 12,
+  scanningGroups: 5,
+
+  /** Rounding: up to this many updates that may meet are made one after another, sooner than they could be sorted. */
+  serialUpdates: 48,
+  /** A table of claims has at most this many entries for each update. Sparser overwrites are sorted. */
+  claimsForUpdate: 16,
+  /** From this many updates for each place, claims beat even racing writes, which the cache takes one at a time. */
+  crowdedUpdates: 16,
+  /** The bytes of keys that each thread sorts. */
+  sortedBytes: 64,
+  /** Left alone, the compiler takes so many registers that only two such groups run side by side. */
+  sortingGroups: 3,
+  /** Rounding: how many sorted updates one thread applies. With short rows it takes one sector of keys. */
+  runChunk: 32,
+  thinRunChunk: 8,
+  wideRunRow: 16,
+  /** How many elements of those it fetches at once. */
+  runLanes: 16,
+  /** From this many elements in long rows, sorting the rows beats an atomic for every element. */
+  sortedRowElements: 2 ** 25,
+
+  /** How many of a mask's elements each lane fetches at once, when counting and when moving. */
+  countedSteps: 16,
+  compactedSteps: 8,
+  /** The most elements of a mask for one team. */
+  longestSpan: 2048,
+
+  /** Uploads go in pieces of this size, as large as each of CUDA's two pinned blocks. Smaller ones stay in the host's cache, and larger ones need fewer waits. */
+  stagedBytes: 2 ** 21,
+  /** The scalars that stay on the card for reuse. */
+  keptConstants: 256,
+  /** After this many launches that could have failed, the host looks, which keeps their list bounded. */
+  mostUnverified: 2 ** 14,
+  /** `synchronize` asks on every turn of the event loop for this long, and then once a millisecond. */
+  eagerWaitMilliseconds: 20,
+
+  /** WebGPU is handed this many launches at once, unless the program yields sooner. A submission costs about five. */
+  batchedLaunches: 32,
+  /** Before WebGPU is asked for a new buffer, idle ones beyond this many bytes are destroyed. */
+  idleBufferBytes: 2 ** 28,
 };

@@ -1,5 +1,5 @@
 /** The elementwise steps of gradients. For complex numbers they follow PyTorch, and conjugate each derivative. */
-import { gap } from "../kernel/combiners.ts";
+
 import {
   choose,
   conjugate,
@@ -12,9 +12,10 @@ import {
   multiply,
   subtract,
 } from "../kernel/element.ts";
+import { exp } from "../kernel/elementary.ts";
 import type { Formula } from "../kernel/formulas.ts";
 import { select, type Value } from "../kernel/ir.ts";
-import { exp } from "../kernel/math.ts";
+import { gap } from "../kernel/logsumexp.ts";
 
 const zeroLike = (element: Element): Element => element.map((part) => part.like(0));
 const oneLike = (element: Element): Element => element.map((part, i) => part.like(i === 0 ? 1 : 0));

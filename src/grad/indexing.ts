@@ -2,7 +2,7 @@
 import { isInexact, requireDType, withoutHalves } from "../core/dtype.ts";
 import { numelOf, range } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
-import { type Formula, mean, plus, times } from "../kernel/formulas.ts";
+import { type Formula, mean, plus, times, type Update } from "../kernel/formulas.ts";
 import { accumulate, countArrivals, findLastArrivals, scatterConstant } from "../ops/accumulate.ts";
 import {
   type Addressing,
@@ -113,7 +113,7 @@ class WriteGradient {
   }
 
   /** Folds `values` into `table`, whose own entries count only if the input's do. */
-  #combined(table: Operand, formula: Formula, start: number, values: Operand): Operand {
+  #combined(table: Operand, formula: Update, start: number, values: Operand): Operand {
     if (!this.includeSelf) scatterConstant(this.plan, table, this.selection, start);
     this.plan.update(table, this.selection, formula, values);
     return table;
@@ -180,7 +180,7 @@ export const sparseOfGather = operator((plan, grad: Operand, input: Operand, dim
   const coordinates = plan.allocate("int64", [input.rank, given.numel]);
   for (const row of range(input.rank)) {
     const into = coordinates.select(0, row).reshape(shape) as Operand;
-    if (follows[row] === undefined) plan.map(into, wrappedIndex, index, plan.fill(plan.allocate("int64", []), size));
+    if (follows[row] === undefined) plan.map(into, wrappedIndex, index, plan.constant(size, "int64"));
     else
       plan.copy(
         into,

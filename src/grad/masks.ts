@@ -1,8 +1,8 @@
 /** Gradients of the operators that take a mask. */
 import { type DType, requireDType } from "../core/dtype.ts";
 import type { Operand } from "../devices/device.ts";
-import { requireShapeOf } from "../ops/destination.ts";
-import { maskedShape, place, requireEnough } from "../ops/masks.ts";
+
+import { coveredBy, fitting, maskedShape, place } from "../ops/masks.ts";
 import { operator } from "../ops/operator.ts";
 import { gradientOf, requireGrad } from "./common.ts";
 import { keepIfClear, keepIfSet } from "./formulas.ts";
@@ -21,7 +21,7 @@ export const ofWhere = operator(
 export const ofMaskedSelect = operator((plan, grad: Operand, input: Operand, mask: Operand) => {
   requireGrad(grad, input.dtype, [grad.numel]);
   return gradientOf(plan, input, input.expand(maskedShape(mask, input)), (into) => {
-    place(plan, plan.fill(into, 0), mask, grad, (count) => requireShapeOf("grad", grad.shape, [count]));
+    place(plan, plan.fill(into, 0), mask, grad, fitting("grad", grad.shape));
   }) as Operand;
 });
 
@@ -30,6 +30,6 @@ export const ofMaskedScatter = operator((plan, grad: Operand, input: Operand, ma
   requireDType("the source", source.dtype, input.dtype);
   const ofSource = plan.fill(plan.allocate(source.dtype, source.shape), 0);
   const action = { kind: "select", values: grad, packed: ofSource.storage } as const;
-  plan.compact(mask.expand(grad.shape), action, (count) => requireEnough(source, count));
+  plan.compact(mask.expand(grad.shape), action, coveredBy(source));
   return [gradientOf(plan, input, grad, (into) => plan.map(into, keepIfClear, grad, mask)), ofSource] as const;
 });

@@ -1,110 +1,138 @@
 /** Gradients of the scans. Each is a scan from the far end. */
-import { type DType, isComplex, isInexact, withoutHalves } from "../core/dtype.ts";
+import { type DType, isComplex, isInexact, requireDType, withoutHalves } from "../core/dtype.ts";
 import { wrapDim } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
-import { type Extreme, linearRecurrence, logSumExp, product, sum } from "../kernel/combiners.ts";
+import { type Combiner, type Extreme, product, sum } from "../kernel/combiners.ts";
+import { logSumExp } from "../kernel/logsumexp.ts";
+import { linearRecurrence } from "../kernel/recurrence.ts";
 import { elements } from "../ops/addressing.ts";
 import { operator } from "../ops/operator.ts";
 import type { Plan } from "../ops/plan.ts";
-import { accumulatedDType, scanExtremes } from "../ops/scans.ts";
+import {
+  accumulatedDType,
+  allButFirst,
+  allButLast,
+  type Course,
+  firstOf,
+  scanExtremes,
+  scanInto,
+} from "../ops/scans.ts";
 import { requireGrad } from "./common.ts";
-import { conjugated, timesConjugate, weighted, weightIn } from "./formulas.ts";
+import { conjugated, keepIfClear, timesConjugate, weighted, weightIn } from "./formulas.ts";
 import { scatterBack } from "./indexing.ts";
 
-/** One scan's gradient and input as vectors or more, and the work common to all. */
+/** One scan, turned so that it runs forwards and is inclusive, and the work common to all. */
 class Lines {
+  readonly dim: number;
   readonly grad: Operand;
   readonly input: Operand;
-  readonly dim: number;
-  readonly result: Operand;
+  /** The input's gradient. */
+  readonly output: Operand;
+  /** An integer input has no gradient. */
+  readonly gradients: readonly [Operand | undefined];
+
+  readonly #restart: Operand | undefined;
 
   constructor(
     private readonly plan: Plan,
     grad: Operand,
     input: Operand,
-    dim: number,
-    asked?: DType,
+    asked: DType | undefined,
+    [givenDim, reverse, exclusive, restart]: Course,
   ) {
-    this.dim = wrapDim(dim, input.rank);
+    const dim = wrapDim(givenDim, input.rank);
     requireGrad(grad, accumulatedDType(input.dtype, asked), input.shape);
-    this.result = plan.allocate(isInexact(input.dtype) ? input.dtype : grad.dtype, input.shape);
-    [this.grad, this.input] = [grad.atLeast1d(), input.atLeast1d()];
+    if (restart) requireDType("restart", restart.dtype, "bool");
+    const result = plan.allocate(isInexact(input.dtype) ? input.dtype : grad.dtype, input.shape);
+    const turned = (operand: Operand): Operand => (reverse ? operand.atLeast1d().reverse(dim) : operand.atLeast1d());
+    [this.dim, this.input, this.output] = [dim, turned(input), turned(result)];
+    this.gradients = [isInexact(input.dtype) ? result : undefined];
+    this.#restart = restart && turned(restart.expand(input.shape));
+    this.grad = exclusive ? this.#advanced(turned(grad), this.#restart) : turned(grad);
   }
 
-  /** An integer input has no gradient. */
-  get gradients(): readonly [Operand | undefined] {
-    return [isInexact(this.input.dtype) ? this.result : undefined];
-  }
-
-  /** The gradient for lines of one element, which are their own sums and products. */
-  unchanged(): readonly [Operand | undefined] {
-    this.plan.copy(this.result.atLeast1d(), this.grad);
-    return this.gradients;
+  /** Lines of one element are their own sums and products. */
+  get areSingle(): boolean {
+    return this.input.shape[this.dim] === 1;
   }
 
   temporary(dtype: DType = withoutHalves(this.grad.dtype)): Operand {
     return this.plan.allocate(dtype, this.grad.shape);
   }
 
-  first(operand: Operand): Operand {
-    return operand.narrow(this.dim, 0, Math.min(operand.shape[this.dim], 1));
+  scan(output: Operand, combiner: Combiner, input: Operand, exclusive = false, neutral = 0): Operand {
+    scanInto(this.plan, [output], combiner, [input], [this.dim, false, exclusive, this.#restart], neutral);
+    return output;
   }
 
-  allButFirst(operand: Operand): Operand {
-    return operand.narrow(this.dim, 1, Math.max(operand.shape[this.dim] - 1, 0));
-  }
-
-  allButLast(operand: Operand): Operand {
-    return this.allButFirst(operand.reverse(this.dim)).reverse(this.dim);
+  /** From the end of each segment to its start. */
+  scanBack(output: Operand, combiner: Combiner, inputs: readonly Operand[]): Operand {
+    const ends = this.#restart && this.#advanced(this.#restart);
+    scanInto(this.plan, [output], combiner, inputs, [this.dim, true, false, ends]);
+    return output;
   }
 
   /** s[t] = grad[t] + factor[t] * s[t + 1], where `writeFactors` gives the factors of all but the last. */
   backPropagate(writeFactors: (into: Operand) => void): Operand {
-    const { plan, dim, grad } = this;
+    const { dim, grad } = this;
     const sums = this.temporary();
-    plan.fill(this.first(sums.reverse(dim)), 0);
-    writeFactors(this.allButLast(sums));
-    plan.scan([sums.reverse(dim)], linearRecurrence(grad.dtype), [sums.reverse(dim), grad.reverse(dim)], dim);
-    return sums;
+    writeFactors(allButLast(sums, dim));
+    return this.scanBack(sums, linearRecurrence(grad.dtype, sums.dtype), [sums, grad]);
+  }
+
+  /** Each element's successor, or zero if there is none or `starts` is set there. */
+  #advanced(line: Operand, starts?: Operand): Operand {
+    const { plan, dim } = this;
+    const result = plan.allocate(line.dtype, line.shape);
+    plan.fill(firstOf(result.reverse(dim), dim), 0);
+    if (starts) plan.map(allButLast(result, dim), keepIfClear, allButFirst(line, dim), allButFirst(starts, dim));
+    else plan.copy(allButLast(result, dim), allButFirst(line, dim));
+    return result;
   }
 }
 
-export const ofCumsum = operator((plan, given: Operand, input: Operand, givenDim: number, asked: DType | undefined) => {
-  const lines = new Lines(plan, given, input, givenDim, asked);
-  const { grad, dim, result } = lines;
-  if (grad.shape[dim] === 1) return lines.unchanged();
-  plan.scan([result.atLeast1d().reverse(dim)], sum(grad.dtype, grad.dtype), [grad.reverse(dim)], dim);
-  return lines.gradients;
-});
+export const ofCumsum = operator(
+  (plan, given: Operand, input: Operand, asked: DType | undefined, ...course: Course) => {
+    const lines = new Lines(plan, given, input, asked, course);
+    const { grad, output } = lines;
+    if (lines.areSingle) plan.copy(output, grad);
+    else lines.scanBack(output, sum(grad.dtype, grad.dtype), [grad]);
+    return lines.gradients;
+  },
+);
 
 /** The product before each element, times what comes back from it and after it. Nothing divides, so zeros are safe. */
-export const ofCumprod = operator((plan, grad: Operand, input: Operand, givenDim: number, asked: DType | undefined) => {
-  const lines = new Lines(plan, grad, input, givenDim, asked);
-  if (lines.input.shape[lines.dim] === 1) return lines.unchanged();
-  const factors = plan.cast(lines.input, grad.dtype);
-  const before = lines.temporary();
-  plan.fill(lines.first(before), 1);
-  plan.scan([lines.allButFirst(before)], product(grad.dtype, before.dtype), [lines.allButLast(factors)], lines.dim);
-  const after = lines.backPropagate((into) => plan.map(into, conjugated, lines.allButFirst(factors)));
-  plan.map(lines.result.atLeast1d(), timesConjugate, after, before);
-  return lines.gradients;
-});
+export const ofCumprod = operator(
+  (plan, grad: Operand, input: Operand, asked: DType | undefined, ...course: Course) => {
+    const lines = new Lines(plan, grad, input, asked, course);
+    if (lines.areSingle) plan.copy(lines.output, lines.grad);
+    else {
+      const factors = plan.cast(lines.input, grad.dtype);
+      const before = lines.scan(lines.temporary(), product(grad.dtype, withoutHalves(grad.dtype)), factors, true, 1);
+      const after = lines.backPropagate((into) => plan.map(into, conjugated, allButFirst(factors, lines.dim)));
+      plan.map(lines.output, timesConjugate, after, before);
+    }
+    return lines.gradients;
+  },
+);
 
 /** Every weight is the exponential of a difference that is at most zero, so nothing overflows. */
-export const ofLogcumsumexp = operator((plan, grad: Operand, input: Operand, givenDim: number) => {
-  const lines = new Lines(plan, grad, input, givenDim, input.dtype);
+export const ofLogcumsumexp = operator((plan, grad: Operand, input: Operand, ...course: Course) => {
+  const lines = new Lines(plan, grad, input, input.dtype, course);
   // Rounding the totals would be magnified by the exponential.
-  const totals = lines.temporary(isComplex(input.dtype) ? "complex128" : "float64");
-  plan.scan([totals], logSumExp(input.dtype), [lines.input], lines.dim);
+  const wide = isComplex(input.dtype) ? "complex128" : "float64";
+  const totals = lines.scan(lines.temporary(wide), logSumExp(input.dtype, wide), lines.input);
   const sums = lines.backPropagate((into) =>
-    plan.map(into, weightIn, lines.allButLast(totals), lines.allButFirst(totals)),
+    plan.map(into, weightIn, allButLast(totals, lines.dim), allButFirst(totals, lines.dim)),
   );
-  plan.map(lines.result.atLeast1d(), weighted, sums, lines.input, totals);
+  plan.map(lines.output, weighted, sums, lines.input, totals);
   return lines.gradients;
 });
 
-export const ofCumulativeExtreme = operator((plan, grad: Operand, input: Operand, dim: number, extreme: Extreme) => {
-  requireGrad(grad, input.dtype, input.shape);
-  const [, indices] = scanExtremes(plan, undefined, undefined, input, dim, extreme);
-  return [scatterBack(plan, grad, input, elements(plan, input, dim, indices))] as const;
-});
+export const ofCumulativeExtreme = operator(
+  (plan, grad: Operand, input: Operand, extreme: Extreme, ...course: Course) => {
+    requireGrad(grad, input.dtype, input.shape);
+    const [, indices] = scanExtremes(plan, undefined, undefined, input, extreme, ...course);
+    return [scatterBack(plan, grad, input, elements(plan, input, course[0], indices))] as const;
+  },
+);

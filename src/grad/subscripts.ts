@@ -13,8 +13,15 @@ export type Resolver = (tensor: Stored) => Resolved;
 const zerosFor = operator((plan, input: Operand) => plan.fill(plan.allocate(input.dtype, input.shape), 0));
 
 const addInto = operator(
-  (plan, view: Operand, grad: Operand, indices: readonly Operand[], placements: readonly Placement[]) => {
-    const address = advanced(plan, view, indices, placements, true);
+  (
+    plan,
+    view: Operand,
+    grad: Operand,
+    indices: readonly Operand[],
+    placements: readonly Placement[],
+    isSubscript: boolean,
+  ) => {
+    const address = advanced(plan, view, indices, placements, isSubscript);
     requireGrad(grad, view.dtype, address.shape);
     accumulate(plan, view, address, grad, { reduce: "sum", includeSelf: true });
     return view;
@@ -35,7 +42,7 @@ export function ofGet(grad: Stored, input: Stored, resolve: Resolver): Stored {
   if (placements.length === 0) {
     requireGrad(grad, input.dtype, view.shape);
     assign(view, grad);
-  } else addInto(view, grad, positionsOf(resolved), placements);
+  } else addInto(view, grad, ...positionsOf(resolved, true, { shape: grad.shape, broadcasts: false }));
   return result;
 }
 
@@ -58,9 +65,7 @@ export function ofSet(
     "assign",
     true,
     undefined,
-    positionsOf(resolved),
-    placements,
-    true,
+    ...positionsOf(resolved, true, { shape: value.shape, broadcasts: true }),
   );
   assign(view, ofView);
   return [result, ofValue];

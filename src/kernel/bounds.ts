@@ -30,10 +30,10 @@ export function faultBits(index: Value, size: Value): Value {
   return (isSignedType(index.type) ? wide.add(size) : wide).or(size.sub(1).sub(wide));
 }
 
-/** A uint32 size, with what lets a multiplication stand in for the much slower division by it. */
+/** A size. For a uint32, `(2^32 - 1) / size` as a uint64 lets a multiplication stand in for the much slower division. */
 export interface Divisor {
   readonly size: Value;
-  readonly reciprocal: Value;
+  readonly reciprocal: Value | undefined;
 }
 
 export function divisorOf(k: KernelBuilder, size: Value): Divisor {
@@ -49,17 +49,17 @@ export function divisorOf(k: KernelBuilder, size: Value): Divisor {
   };
 }
 
-/** Splits a uint32 row-major position into coordinates, given every size but the outermost. */
+/** Splits a row-major position into coordinates, given every size but the outermost. */
 export function unravel(position: Value, innerSizes: readonly Divisor[]): Value[] {
   const coordinates: Value[] = [];
   let rest = position;
   for (const { size, reciprocal } of innerSizes.toReversed()) {
     // The estimate is the quotient or one less.
-    const estimate = rest.to("u64").mul(reciprocal).shr(32).to("u32");
+    const estimate = reciprocal ? rest.to("u64").mul(reciprocal).shr(32).to("u32") : rest.div(size);
     const excess = rest.sub(estimate.mul(size));
     const isShort = excess.ge(size);
     coordinates.unshift(select(isShort, excess.sub(size), excess));
-    rest = estimate.add(isShort.to("u32"));
+    rest = estimate.add(isShort.to(rest.type));
   }
   return [rest, ...coordinates];
 }

@@ -1,19 +1,8 @@
 /** What each scan and reduction means. A schedule decides who visits which elements; it knows only this interface. */
-import { DTYPES, type DType, integerRange, isComplex, isInexact } from "../core/dtype.ts";
-import {
-  add,
-  cast,
-  choose,
-  computedType,
-  convert,
-  type Element,
-  elementOf,
-  isNonzero,
-  multiply,
-  subtract,
-} from "./element.ts";
-import { constant, integerType, select, sizeOf, type Type, type Value } from "./ir.ts";
-import { complexLog1p, exp, expOfNonPositive, log1p } from "./math.ts";
+import { counterDType, DTYPES, type DType, integerRange, isComplex, isInexact } from "../core/dtype.ts";
+import { add, cast, choose, computedType, convert, type Element, elementOf, isNonzero, multiply } from "./element.ts";
+import { constant, type FloatType, integerType, isFloatType, select, sizeOf, type Type, type Value } from "./ir.ts";
+import { multiplyBriefly, multiplyScaled, scaledOf, unscale } from "./scaled.ts";
 
 /** What a scan carries from one element to the next. */
 export type State = readonly Value[];
@@ -35,15 +24,38 @@ export interface Combiner {
   readonly isCostly?: boolean;
   /** Set where the order of the operands matters to rounding at most. */
   readonly commutes?: boolean;
+  /** Set where the first input only links an element to the one before, and so means nothing at a restart. */
+  readonly hasLinks?: boolean;
+  /** The same in a form for GPUs, which regroup whatever is not `serial` and have their own `exp` and `log`. */
+  readonly parallel?: Combiner | undefined;
+  /** The same again with no float64, for a GPU that would have to emulate that. */
+  readonly single?: Combiner | undefined;
   /** Scalar constants that leave any later state as it is. */
   readonly identity: State;
   /** The state of one element of each input, found at `position` along the scanned dimension. */
   lift(inputs: readonly Element[], position: Value): State;
   combine(earlier: State, later: State): State;
+  /** A cheaper `combine` for when `later` is one element. After at most three in a row, `combine` itself must follow. */
+  readonly combineBriefly?: ((earlier: State, later: State) => State) | undefined;
   /** For a combiner that picks one of its operands: whether it picks the later. Often none does for long stretches. */
-  displaces?(earlier: State, later: State): Value;
+  readonly displaces?: ((earlier: State, later: State) => Value) | undefined;
+  /** For a combiner whose last input is a mask: a cheaper one, with the same results wherever that is clear. */
+  readonly unmasked?: Combiner;
   /** One element for each output. */
   finish(state: State): readonly Element[];
+}
+
+/** Applies `change` to a combiner and to its forms for GPUs. */
+export function inEveryForm(combiner: Combiner, change: (form: Combiner) => Combiner): Combiner {
+  const { parallel, single } = combiner;
+  return { ...change(combiner), parallel: parallel && change(parallel), single: single && change(single) };
+}
+
+/** Whether results of this dtype can be carried in float32. */
+export const fitsSingle = (dtype: DType): boolean => isInexact(dtype) && DTYPES[dtype].part !== "float64";
+
+export function stateBytes({ identity }: Combiner): number {
+  return identity.reduce((bytes, { type }) => bytes + sizeOf(type), 0);
 }
 
 /** Sums and products carry more bits than they store, except integers, which wrap the same way at any width. */
@@ -54,18 +66,32 @@ function accumulatorType(dtype: DType, halves: Type): Type {
 }
 
 /** The sum of elements of dtype `from`, each first cast to `to`. */
-export function sum(from: DType, to: DType): Combiner {
-  const type = accumulatorType(to, "f32");
+export function sum(from: DType, to: DType, type: Type = accumulatorType(to, "f32")): Combiner {
   // Adding +0 would turn -0 into +0.
   const zero = isInexact(to) ? -0 : 0;
   return {
-    name: "sum",
+    name: `sum ${to} ${type}`,
     grouping: isInexact(to) ? "rounded" : "exact",
     commutes: true,
+    single: type === "f64" && fitsSingle(to) ? sum(from, to, "f32") : undefined,
     identity: elementOf(to, type, zero, zero),
     lift: ([input]) => convert(cast(input, from, to), type),
     combine: add,
     finish: (state) => [state],
+  };
+}
+
+/** A product of floats whose exponent is kept apart, so that no grouping overflows. */
+function scaledProduct(from: DType, to: DType, type: FloatType): Combiner {
+  const isWide = type === "f32" || !fitsSingle(to);
+  return {
+    name: `scaledProduct ${to} ${type}`,
+    grouping: "rounded",
+    identity: scaledOf(elementOf(to, type, 1), false),
+    lift: ([input]) => scaledOf(convert(cast(input, from, to), type), isWide),
+    combine: multiplyScaled,
+    combineBriefly: multiplyBriefly,
+    finish: (state) => [unscale(state, isWide)],
   };
 }
 
@@ -74,8 +100,10 @@ export function product(from: DType, to: DType): Combiner {
   const type = accumulatorType(to, "f64");
   const inexactGrouping = to === "float64" || isComplex(to) ? "serial" : "neighbours";
   return {
-    name: "product",
+    name: `product ${to}`,
     grouping: isInexact(to) ? inexactGrouping : "exact",
+    parallel: isInexact(to) ? scaledProduct(from, to, "f64") : undefined,
+    single: fitsSingle(to) ? scaledProduct(from, to, "f32") : undefined,
     identity: elementOf(to, type, 1),
     lift: ([input]) => convert(cast(input, from, to), type),
     combine: multiply,
@@ -83,16 +111,21 @@ export function product(from: DType, to: DType): Combiner {
   };
 }
 
-/** The number of elements that are not zero, as a uint32. */
-export const nonzeroCount: Combiner = {
-  name: "nonzeroCount",
-  grouping: "exact",
-  commutes: true,
-  identity: [constant("u32", 0)],
-  lift: ([input]) => [isNonzero(input).to("u32")],
-  combine: add,
-  finish: (state) => [state],
-};
+const counterType = (most: number): Type => computedType(counterDType(most));
+
+/** The number of elements that are not zero, among at most `length`. */
+export function nonzeroCount(length: number): Combiner {
+  const type = counterType(length);
+  return {
+    name: `nonzeroCount ${type}`,
+    grouping: "exact",
+    commutes: true,
+    identity: [constant(type, 0)],
+    lift: ([input]) => [isNonzero(input).to(type)],
+    combine: add,
+    finish: (state) => [state],
+  };
+}
 
 export type Extreme = "max" | "min";
 
@@ -102,18 +135,71 @@ export function weakest(extreme: Extreme, dtype: DType): number | bigint {
   return extreme === "max" ? low : high;
 }
 
-/** The running extreme and its position. The later of equal values wins, and a NaN beats every number. */
-export function extremeAndPosition(extreme: Extreme, dtype: DType): Combiner {
+/** The greater or the lesser, and NaN if either is. */
+export function extremeOfTwo(extreme: Extreme, a: Value, b: Value): Value {
+  if (a.type === "bool") return extreme === "max" ? a.or(b) : a.and(b);
+  if (!isFloatType(a.type)) return a[extreme](b);
+  // That keeps a NaN in `a`. All ones is a NaN, which is cheaper to put in than `b` itself.
+  const bits = a[extreme](b).bitcast(integerType(sizeOf(a.type), true));
+  return bits.or(select(b.isNaN(), bits.like(-1), 0)).bitcast(a.type);
+}
+
+/** The greatest or the least element. */
+export function extremeValue(extreme: Extreme, dtype: DType): Combiner {
+  const type = dtype === "bool" ? "u8" : computedType(dtype);
+  return {
+    name: `${extreme}Value`,
+    grouping: "exact",
+    commutes: true,
+    identity: [constant(type, weakest(extreme, dtype))],
+    lift: ([input]) => convert(input, type),
+    combine: ([earlier], [later]) => [extremeOfTwo(extreme, earlier, later)],
+    finish: (state) => [state],
+  };
+}
+
+/** Whether any element is not zero, or for "min", whether all are. */
+export function truthOf(extreme: Extreme, dtype: DType): Combiner {
+  // Lanes as wide as the elements need no packing.
+  const type = integerType(sizeOf(computedType(dtype)), false);
+  return {
+    name: `${extreme}Truth`,
+    grouping: "exact",
+    commutes: true,
+    identity: [constant(type, extreme === "max" ? 0 : 1)],
+    lift: ([input]) => [isNonzero(input).to(type)],
+    combine: ([earlier], [later]) => [extreme === "max" ? earlier.or(later) : earlier.and(later)],
+    finish: (state) => [state],
+  };
+}
+
+/** The last element. */
+export function latest(dtype: DType): Combiner {
+  return {
+    name: "latest",
+    grouping: "exact",
+    identity: elementOf(dtype, computedType(dtype), 0),
+    lift: ([input]) => input,
+    combine: (_, later) => later,
+    finish: (state) => [state],
+  };
+}
+
+/** An extreme among `length` elements, and its position. `wins` says whether a later value takes an earlier's place. */
+function located(
+  name: string,
+  extreme: Extreme,
+  dtype: DType,
+  length: number,
+  wins: (earlier: Value, later: Value) => Value,
+): Combiner {
   const computed = computedType(dtype);
   // Narrow integers are widened to line up with the positions, lane for lane.
   const type = sizeOf(computed) < 4 ? "i32" : computed;
-  const positionType = integerType(sizeOf(type), false);
-  const displaces = ([earlier]: State, [later]: State): Value => {
-    const beats = extreme === "max" ? later.ge(earlier) : later.le(earlier);
-    return isInexact(dtype) ? beats.or(later.isNaN()) : beats;
-  };
+  const positionType = sizeOf(type) === 8 ? "u64" : counterType(length);
+  const displaces = ([earlier]: State, [later]: State): Value => wins(earlier, later);
   return {
-    name: extreme,
+    name: `${name} ${extreme} ${positionType}`,
     grouping: "exact",
     identity: [constant(type, weakest(extreme, dtype)), constant(positionType, 0)],
     lift: ([[value]], position) => [value.to(type), position.to(positionType)],
@@ -123,79 +209,27 @@ export function extremeAndPosition(extreme: Extreme, dtype: DType): Combiner {
   };
 }
 
-/** `low - high`, except that two equal infinities are no distance apart. */
-export function gap(low: Value, high: Value): Value {
-  return select(low.eq(high), 0, low.sub(high));
+/** Whether `a` is at least as extreme as `b`. A NaN beats every number, and ties with another. */
+function holdsOwn(extreme: Extreme, a: Value, b: Value): Value {
+  const beats = extreme === "max" ? a.ge(b) : a.le(b);
+  return isFloatType(a.type) ? beats.or(a.isNaN()) : beats;
 }
 
-/**
- * ln Σ e^x, carried as the greatest x and the sum of e^(x - greatest) over all the others. Nothing overflows, the
- * logarithm stays off the chain of dependent operations, and terms far below the greatest keep their digits.
- */
-function realLogSumExp(dtype: DType): Combiner {
-  const precision = dtype === "float64" ? "double" : "single";
-  return {
-    name: "logSumExp",
-    grouping: "rounded",
-    isCostly: true,
-    identity: [constant("f64", -Infinity), constant("f64", 0)],
-    lift: ([[value]]) => [value.to("f64"), constant("f64", 0, value.lanes)],
-    combine([earlier, earlierRest], [later, laterRest]) {
-      const rises = later.gt(earlier);
-      const scale = expOfNonPositive(gap(later, earlier).abs().neg(), precision);
-      const lowerSum = select(rises, earlierRest, laterRest).add(1);
-      return [earlier.max(later), select(rises, laterRest, earlierRest).add(lowerSum.mul(scale))];
-    },
-    finish: ([greatest, rest]) => [[greatest.add(log1p(rest, precision))]],
-  };
+/** Of equal values the later wins, as in `cummax`. */
+export function extremeAndPosition(extreme: Extreme, dtype: DType, length: number): Combiner {
+  return located("last", extreme, dtype, length, (earlier, later) => holdsOwn(extreme, later, earlier));
 }
 
-/** A complex logarithm has many branches. Going one step at a time stays on the one that PyTorch reaches. */
-const complexLogSumExp: Combiner = {
-  name: "logSumExp",
-  grouping: "serial",
-  isCostly: true,
-  identity: [constant("f64", -Infinity), constant("f64", 0)],
-  lift: ([input]) => convert(input, "f64"),
-  combine(earlier, later) {
-    const falls = later[0].lt(earlier[0]);
-    const [high, low] = [choose(falls, earlier, later), choose(falls, later, earlier)];
-    const total = add(high, complexLog1p(exp([gap(low[0], high[0]), subtract(low, high)[1]])));
-    return choose(low[0].eq(-Infinity), high, total);
-  },
-  finish: (state) => [state],
-};
-
-export function logSumExp(dtype: DType): Combiner {
-  return isComplex(dtype) ? complexLogSumExp : realLogSumExp(dtype);
-}
-
-/** h[t] = a[t] * h[t - 1] + b[t] from inputs a and b, starting at zero. */
-export function linearRecurrence(dtype: DType): Combiner {
-  const zero = elementOf(dtype, "f64", 0);
-  const parts = zero.length;
-  return {
-    name: "linearRecurrence",
-    grouping: "serial",
-    identity: [...elementOf(dtype, "f64", 1), ...zero],
-    lift: ([a, b]) => convert([...a, ...b], "f64"),
-    combine(earlier, later) {
-      const [a, b] = [later.slice(0, parts), later.slice(parts)];
-      return [...multiply(a, earlier.slice(0, parts)), ...add(multiply(a, earlier.slice(parts)), b)];
-    },
-    finish: (state) => [state.slice(parts)],
-  };
+/** Of equal values the earlier wins, as in `argmax`. */
+export function firstExtreme(extreme: Extreme, dtype: DType, length: number): Combiner {
+  return located("first", extreme, dtype, length, (earlier, later) => holdsOwn(extreme, earlier, later).not());
 }
 
 /** `first + step * position` from the broadcast scalars `first` and `step`. */
 export function progression(dtype: "int64" | "float64"): Combiner {
-  const type = computedType(dtype);
   return {
+    ...latest(dtype),
     name: "progression",
-    grouping: "exact",
-    identity: [constant(type, 0)],
-    lift: ([[first], [step]], position) => [first.add(step.mul(position.to(type)))],
-    combine: (_, later) => later,
-    finish: (state) => [state],
+    lift: ([[first], [step]], position) => [first.add(step.mul(position.to(computedType(dtype))))],
   };
 }

@@ -1,5 +1,5 @@
 /** Tensor elements in the IR: how each dtype is stored, and arithmetic that serves real and complex ones alike. */
-import { DTYPES, type DType, isComplex, type RealDType } from "../core/dtype.ts";
+import { DTYPE_NAMES, DTYPES, type DType, isComplex, type RealDType } from "../core/dtype.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./half.ts";
 import { constant, type Operand, select, type Type, type Value } from "./ir.ts";
 
@@ -35,6 +35,8 @@ const formatOf = (dtype: DType): Format => FORMATS[DTYPES[dtype].part];
 
 export const storedType = (dtype: DType): Type => formatOf(dtype).stored;
 export const computedType = (dtype: DType): Type => formatOf(dtype).computed;
+export const dtypeStoredAs = (type: Type): DType =>
+  DTYPE_NAMES.find((dtype) => dtype !== "bool" && storedType(dtype) === type) as DType;
 export const partCount = (dtype: DType): number => (isComplex(dtype) ? 2 : 1);
 
 /** Gives stored parts their meaning. */

@@ -1,12 +1,15 @@
 /** What each elementwise step means. The result is cast to the destination's dtype as it is stored. */
-import type { DType } from "../core/dtype.ts";
-import type { Extreme } from "./combiners.ts";
+import { DTYPES, type DType, integerRange, isComplex } from "../core/dtype.ts";
+import { LARGEST_FLOAT } from "../core/scalar.ts";
+import { type Extreme, extremeOfTwo } from "./combiners.ts";
 import { add, choose, computedType, convert, divideByReal, type Element, elementOf, multiply } from "./element.ts";
-import { constant, integerType, isFloatType, select, sizeOf } from "./ir.ts";
+import { constant, isFloatType, isSignedType, select, type Type, type Value } from "./ir.ts";
 
 export interface Formula {
   /** Identifies the formula, given its operands' dtypes. */
   readonly name: string;
+  /** Set where it takes far longer than moving an element. */
+  readonly isCostly?: boolean | undefined;
   apply(...inputs: Element[]): Element;
 }
 
@@ -18,30 +21,59 @@ export function literal(dtype: DType, value: number | bigint): Formula {
 
 export const either: Formula = { name: "where", apply: ([condition], a, b) => choose(condition, a, b) };
 
-// In a scatter, the first input of these is the element that is already there, and may be the wider.
+export const whereCounted: Formula = { name: "whereCounted", apply: ([count], a, b) => choose(count.ne(0), a, b) };
 
-export const plus: Formula = { name: "add", apply: (a, b) => add(a, convert(b, a[0].type)) };
-
-export const plusScaled: Formula = {
-  name: "addScaled",
-  apply: (a, b, scale) => add(a, multiply(convert(b, a[0].type), convert(scale, a[0].type))),
-};
-
-export const times: Formula = { name: "multiply", apply: (a, b) => multiply(a, convert(b, a[0].type)) };
-
-/** The greater or the lesser, and NaN if either is. */
-export function extremeOf(extreme: Extreme): Formula {
+/** 1 for a value that `dtype` cannot hold, by the rules for a scalar, and otherwise 0. */
+export function misfit(dtype: DType): Formula {
+  const largest = LARGEST_FLOAT[DTYPES[dtype].part];
+  const isTooLarge = (part: Value): Value => {
+    if (largest !== undefined) return part.to("f64").abs().gt(largest).and(part.to("f64").abs().lt(Infinity));
+    const [least, greatest] = integerRange(dtype);
+    if (isFloatType(part.type))
+      return part
+        .to("f64")
+        .ge(Number(least))
+        .and(part.to("f64").lt(Number(greatest + 1n)))
+        .not();
+    const [wide, isNegative] = [part.to("i64"), isSignedType(part.type) ? part.lt(0) : constant("bool", 0)];
+    return select(isNegative, wide.lt(least), wide.bitcast("u64").gt(greatest));
+  };
   return {
-    name: extreme,
-    apply([a], [b]) {
-      if (a.type === "bool") return [extreme === "max" ? a.or(b) : a.and(b)];
-      if (!isFloatType(a.type)) return [a[extreme](b)];
-      // That keeps a NaN in `a`. All ones is a NaN, which is cheaper to put in than `b` itself.
-      const bits = a[extreme](b).bitcast(integerType(sizeOf(a.type), true));
-      return [bits.or(select(b.isNaN(), bits.like(-1), 0)).bitcast(a.type)];
+    name: `misfit ${dtype}`,
+    apply: (parts) => [
+      parts.map((part, i) => (i > 0 && !isComplex(dtype) ? part.ne(0) : isTooLarge(part))).reduce((a, b) => a.or(b)),
+    ],
+  };
+}
+
+/** A formula for a scatter. Its first input is the element that is already there, and may be the wider. */
+export interface Update extends Formula {
+  /** It joins that element to a term made of the other inputs, so terms may be joined to each other first. */
+  readonly join: "sum" | "product" | Extreme;
+  term(type: Type, ...inputs: Element[]): Element;
+}
+
+function update(name: string, join: Update["join"], term: Update["term"] = (type, b) => convert(b, type)): Update {
+  return {
+    name,
+    join,
+    term,
+    apply(a, ...inputs) {
+      const b = term(a[0].type, ...inputs);
+      if (join === "sum") return add(a, b);
+      return join === "product" ? multiply(a, b) : [extremeOfTwo(join, a[0], b[0])];
     },
   };
 }
+
+export const plus = update("add", "sum");
+export const plusScaled = update("addScaled", "sum", (type, b, scale) =>
+  multiply(convert(b, type), convert(scale, type)),
+);
+export const times = update("multiply", "product");
+
+/** The greater or the lesser, and NaN if either is. */
+export const extremeOf = (extreme: Extreme): Update => update(extreme, extreme);
 
 /** A total over its count, which is raised by `extra`. */
 export function mean(extra: number): Formula {

@@ -18,7 +18,12 @@ export function fromFloat16(stored: Value): Value {
   const ifNormal = raised.bitcast("f32").mul(2 ** -EXTRA_BIAS);
   // This takes away the leading 1 that a subnormal lacks, and it is the smaller just for those.
   const ifSubnormal = ifNormal.add(ifNormal).sub(LEAST_NORMAL_16);
-  return ifNormal.min(ifSubnormal).bitcast("i32").or(bits.and(SIGN_32)).bitcast("f32");
+  return ifNormal
+    .min(ifSubnormal)
+    .bitcast("i32")
+    .or(bits.and(SIGN_32))
+    .bitcast("f32")
+    .orShortcut("fromFloat16", stored);
 }
 
 export function toFloat16(value: Value): Value {
@@ -33,7 +38,7 @@ export function toFloat16(value: Value): Value {
   const magnitude = steps.add(exponent.shr(EXTRA_BITS)).sub((EXTRA_BIAS + 1) << 10);
   // A NaN's steps are arbitrary, but as an unsigned number its magnitude is always past the quiet NaN's.
   const bounded = magnitude.bitcast("u32").min(0x7e00);
-  return bounded.or(value.bitcast("u32").shr(16).and(0x8000)).to("u16");
+  return bounded.or(value.bitcast("u32").shr(16).and(0x8000)).to("u16").orShortcut("toFloat16", value);
 }
 
 export function fromBfloat16(stored: Value): Value {
@@ -49,5 +54,6 @@ export function toBfloat16(value: Value): Value {
     .add(0x7fff)
     .or(select(value.isNaN(), bits.like(-1), 0))
     .shr(16)
-    .to("u16");
+    .to("u16")
+    .orShortcut("toBfloat16", value);
 }

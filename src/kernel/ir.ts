@@ -21,23 +21,39 @@ const SIZES: Readonly<Record<Type, number>> = {
   f64: 8,
 };
 
+/** The bits after a float's point, and what is added to its exponent. */
+export const FLOAT_FORMATS = { f32: { fraction: 23, bias: 127 }, f64: { fraction: 52, bias: 1023 } } as const;
+
 export const isFloatType = (type: Type): type is FloatType => type[0] === "f";
 export const isSignedType = (type: Type): boolean => type[0] === "i";
 export const sizeOf = (type: Type): number => SIZES[type];
 export const integerType = (bytes: number, signed: boolean): IntegerType =>
   `${signed ? "i" : "u"}${8 * bytes}` as IntegerType;
 
-export type UnaryOp = "neg" | "abs" | "nearest" | "not" | "popcnt" | "ctz";
+export type UnaryOp = "neg" | "abs" | "sqrt" | "nearest" | "not" | "popcnt" | "ctz" | "clz" | "exp2" | "log2";
 export type BinaryOp = "add" | "sub" | "mul" | "div" | "rem" | "min" | "max" | "and" | "or" | "xor";
 export type CompareOp = "eq" | "ne" | "lt" | "le";
+
+/** Memory that a GPU's kernel names: a buffer, or what the threads of one group share. A CPU has one heap. */
+export interface Memory {
+  readonly name: string;
+  readonly scope: "device" | "group";
+}
+
+/** An instruction that some targets have for a whole expression, with its operands. Others ignore it. */
+export interface Shortcut {
+  readonly name: "fromFloat16" | "toFloat16" | "toBfloat16" | "multiplyAdd" | "maxOrNaN" | "saturate";
+  readonly args: readonly Value[];
+}
 
 export type Node =
   | { readonly op: UnaryOp | BinaryOp | CompareOp }
   | { readonly op: "select" | "convert" | "bitcast" | "splat" | "pack" | "bitmask" | "swizzle" }
   | { readonly op: "shl" | "shr"; readonly count: number }
+  | { readonly op: "shlBy" | "shrBy" }
   | { readonly op: "constant"; readonly value: number | bigint }
   | { readonly op: "variable"; readonly name: string }
-  | { readonly op: "load"; readonly atomic: boolean }
+  | { readonly op: "load"; readonly atomic: boolean; readonly memory?: Memory }
   | { readonly op: "shuffle"; readonly picks: readonly number[] };
 
 /** Wherever a value meets a plain number, the number takes the value's type. */
@@ -49,6 +65,7 @@ export class Value {
     readonly type: Type,
     readonly lanes: number,
     readonly args: readonly Value[] = [],
+    readonly shortcut?: Shortcut,
   ) {}
 
   /** What a constant holds in every lane. */
@@ -128,12 +145,15 @@ export class Value {
     return compare("le", other, this);
   }
 
-  shl(count: number): Value {
+  /** A count that is a value is a uint32 below the type's width. Only GPUs shift left by one, or shift vectors. */
+  shl(count: number | Value): Value {
+    if (count instanceof Value) return new Value({ op: "shlBy" }, this.type, this.lanes, [this, count]);
     return this.#derive({ op: "shl", count });
   }
 
   /** Signed types shift their sign in. */
-  shr(count: number): Value {
+  shr(count: number | Value): Value {
+    if (count instanceof Value) return new Value({ op: "shrBy" }, this.type, this.lanes, [this, count]);
     return this.#derive({ op: "shr", count });
   }
 
@@ -143,6 +163,10 @@ export class Value {
 
   abs(): Value {
     return this.#derive({ op: "abs" });
+  }
+
+  sqrt(): Value {
+    return this.#derive({ op: "sqrt" });
   }
 
   /** Rounds to a whole number, ties to even. */
@@ -162,6 +186,30 @@ export class Value {
   /** The place of the lowest set bit. */
   ctz(): Value {
     return this.#derive({ op: "ctz" });
+  }
+
+  /** The number of zeros above the highest set bit, as a uint32. Only WebGPU has this. */
+  clz(): Value {
+    return this.#derive({ op: "clz" }, "u32");
+  }
+
+  /** 2^x to within two float32 steps, with subnormals taken as zero. Only GPUs have this and `log2`. */
+  exp2(): Value {
+    return this.#derive({ op: "exp2" });
+  }
+
+  log2(): Value {
+    return this.#derive({ op: "log2" });
+  }
+
+  /** `this * factor + term`, rounded once where the target can. */
+  multiplyAdd(factor: Value, term: Operand): Value {
+    const sum = this.mul(factor).add(term);
+    return sum.orShortcut("multiplyAdd", this, factor, sum.args[1]);
+  }
+
+  orShortcut(name: Shortcut["name"], ...args: Value[]): Value {
+    return new Value(this.node, this.type, this.lanes, this.args, { name, args });
   }
 
   isNaN(): Value {
@@ -217,6 +265,15 @@ export function constant(type: Type, value: number | bigint, lanes = 1): Value {
   return new Value({ op: "constant", value }, type, lanes);
 }
 
+const FLOAT_BYTES = new DataView(new ArrayBuffer(8));
+
+/** A constant's bits, as an integer that has the type's sign. */
+export function bitsOfConstant(type: Type, value: number | bigint): bigint {
+  if (!isFloatType(type)) return BigInt[isSignedType(type) ? "asIntN" : "asUintN"](8 * sizeOf(type), BigInt(value));
+  FLOAT_BYTES[type === "f32" ? "setFloat32" : "setFloat64"](0, Number(value));
+  return type === "f32" ? BigInt(FLOAT_BYTES.getUint32(0)) : FLOAT_BYTES.getBigUint64(0);
+}
+
 /** Gives operands one type and one lane count. At least one is a value. */
 function unify(a: Operand, b: Operand, leastLanes = 1): [Value, Value] {
   const { type } = a instanceof Value ? a : (b as Value);
@@ -229,7 +286,7 @@ function unify(a: Operand, b: Operand, leastLanes = 1): [Value, Value] {
 
 /** Address arithmetic is folded as it is built, so that schedules need no special cases for known strides. */
 function foldAddress(op: BinaryOp, x: Value, y: Value): Value | undefined {
-  if (x.type !== "u32" || x.lanes !== 1 || (op !== "add" && op !== "mul")) return undefined;
+  if ((x.type !== "u32" && x.type !== "u64") || x.lanes !== 1 || (op !== "add" && op !== "mul")) return undefined;
   if (y.literal === undefined) return x.literal === undefined ? undefined : foldAddress(op, y, x);
   const known = Number(y.literal);
   if (x.literal !== undefined) return x.like(op === "add" ? Number(x.literal) + known : Number(x.literal) * known);

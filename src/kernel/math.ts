@@ -3,33 +3,28 @@
  * series, cut off where the result's precision allows.
  */
 import type { Element } from "./element.ts";
-import { select, type Value } from "./ir.ts";
+import { FLOAT_FORMATS, select, type Value } from "./ir.ts";
 
 /** How many bits of a result must be right. */
 export type Precision = "single" | "double";
 
 /** Adding this to a small float leaves the nearest integer in the sum's low bits. */
 const ROUNDER = 1.5 * 2 ** 52;
-const FRACTION_BITS = 52;
-const EXPONENT_BIAS = 1023;
+const { fraction: FRACTION_BITS, bias: EXPONENT_BIAS } = FLOAT_FORMATS.f64;
 
 /** ln 2 and π/2 as sums whose leading parts are short, so that multiples of those are exact. */
-const LN2_PARTS = [0.6931471803691238, 1.9082149292705877e-10];
+export const LN2_PARTS = [0.6931471803691238, 1.9082149292705877e-10];
 const HALF_PI_PARTS = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21];
 
-const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
+export const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
 
 /** The sum of `coefficient(n) * x^n` over the first `terms` values of n. */
-function series(x: Value, terms: number, coefficient: (n: number) => number): Value {
+export function series(x: Value, terms: number, coefficient: (n: number) => number): Value {
   // Even and odd powers are summed apart, which halves the chain of dependent operations.
   const squared = x.mul(x);
   const from = (n: number): Value =>
-    n + 2 < terms
-      ? from(n + 2)
-          .mul(squared)
-          .add(coefficient(n))
-      : x.like(coefficient(n));
-  return from(0).add(from(1).mul(x));
+    n + 2 < terms ? from(n + 2).multiplyAdd(squared, coefficient(n)) : x.like(coefficient(n));
+  return from(1).multiplyAdd(x, from(0));
 }
 
 /** e^x for x ≤ 0, or NaN. */
@@ -66,8 +61,14 @@ export function log1p(x: Value, precision: Precision): Value {
   return twos.mul(Math.LN2).add(atanh);
 }
 
+/** ln(1 + x) for a float32 x ≥ 0, on a GPU. Its `log2` has an absolute error, which would swamp a small result. */
+export function quickLog1p(x: Value): Value {
+  const nearZero = series(x, 7, (n) => (-1) ** n / (n + 1)).mul(x);
+  return select(x.lt(1 / 8), nearZero, x.add(1).log2().mul(Math.LN2));
+}
+
 /** The cosine and the sine. The error stays below the spacing of floats near x. */
-function unitCircle(x: Value): [Value, Value] {
+export function unitCircle(x: Value): [Value, Value] {
   const rounded = x.mul(2 / Math.PI).add(ROUNDER);
   const quarters = rounded.sub(ROUNDER);
   const reduced = HALF_PI_PARTS.reduce((left, part) => left.sub(quarters.mul(part)), x);
@@ -81,7 +82,7 @@ function unitCircle(x: Value): [Value, Value] {
 }
 
 /** The angle of the finite point (x, y), from -π to π. */
-function angle(x: Value, y: Value): Value {
+export function angle(x: Value, y: Value): Value {
   const [near, far] = [y.abs().min(x.abs()), y.abs().max(x.abs())];
   // Turning back by an eighth of a circle brings the tangent under tan(π/8).
   const isSteep = near.gt(far.mul(Math.SQRT2 - 1));
@@ -91,13 +92,6 @@ function angle(x: Value, y: Value): Value {
   const inQuadrant = select(y.abs().gt(x.abs()), inOctant.neg().add(Math.PI / 2), inOctant);
   const inHalf = select(x.lt(0), inQuadrant.neg().add(Math.PI), inQuadrant);
   return select(y.lt(0), inHalf.neg(), inHalf);
-}
-
-/** e^z for a real or complex z whose real part is below 700. */
-export function exp([re, im]: Element): Element {
-  const shrunk = expOfNonPositive(re.abs().neg(), "double");
-  const size = select(re.gt(0), re.like(1).div(shrunk), shrunk);
-  return im === undefined ? [size] : unitCircle(im).map((part) => part.mul(size));
 }
 
 /** ln(1 + z) for a complex z within the unit circle. */

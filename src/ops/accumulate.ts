@@ -1,14 +1,14 @@
 /** Scatters that combine what meets in one place. */
 
-import { type DType, isComplex, isInteger, widthOf, withoutHalves } from "../core/dtype.ts";
+import { counterDType, type DType, isComplex, isInteger, widthOf, withoutHalves } from "../core/dtype.ts";
 import { DTypeError } from "../core/errors.ts";
 import { numelOf, range } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { tuning } from "../devices/tuning.ts";
 import { weakest } from "../kernel/combiners.ts";
-import { extremeOf, type Formula, mean, plus, plusScaled, times } from "../kernel/formulas.ts";
+import { extremeOf, mean, plus, plusScaled, times, type Update, whereCounted } from "../kernel/formulas.ts";
 import type { Plan } from "./plan.ts";
-import { isEmpty, type Pick, reachOf, type Selection, withoutRows } from "./selection.ts";
+import { isEmpty, mayMiss, type Pick, reachOf, type Selection, withoutRows } from "./selection.ts";
 import { numbering } from "./sequence.ts";
 
 export const REDUCTIONS = ["sum", "prod", "mean", "amax", "amin"] as const;
@@ -23,7 +23,7 @@ export interface Accumulation {
   readonly alpha?: Operand | undefined;
 }
 
-const FORMULAS: Readonly<Record<Reduction, Formula>> = {
+const FORMULAS: Readonly<Record<Reduction, Update>> = {
   sum: plus,
   mean: plus,
   prod: times,
@@ -33,12 +33,12 @@ const FORMULAS: Readonly<Record<Reduction, Formula>> = {
 
 const isExtreme = (reduce: Reduction): boolean => reduce === "amax" || reduce === "amin";
 
-function startingValue(reduce: Reduction, dtype: DType): number | bigint {
+export function startingValue(reduce: Reduction, dtype: DType): number | bigint {
   if (isExtreme(reduce)) return weakest(reduce === "amax" ? "max" : "min", dtype);
   return reduce === "prod" ? 1 : 0;
 }
 
-function accumulatorOf(reduce: Reduction, dtype: DType): DType {
+export function accumulatorOf(reduce: Reduction, dtype: DType): DType {
   if (reduce === "mean" && isInteger(dtype) && dtype !== "uint64") return "int64";
   return isExtreme(reduce) ? dtype : withoutHalves(dtype);
 }
@@ -50,8 +50,8 @@ export function scatterConstant(plan: Plan, target: Operand, selection: Selectio
 /** How many selected elements land on each place of `reach`, in a table that broadcasts to it. */
 export function countArrivals(plan: Plan, reach: Operand, selection: Selection): Operand {
   const { places, tableShape } = withoutRows(selection, reach.shape);
-  const counts = plan.fill(plan.allocate("uint32", tableShape), 0);
-  plan.update(counts, places, plus, plan.fill(plan.allocate("uint32", []), 1));
+  const counts = plan.fill(plan.allocate(counterDType(numelOf(places.shape)), tableShape), 0);
+  plan.update(counts, places, plus, plan.fill(plan.allocate(counts.dtype, []), 1));
   return counts;
 }
 
@@ -68,7 +68,8 @@ export function findLastArrivals(
   const { places, tableShape } = withoutRows(selection, reach.shape);
   const holdsNumbers = isInteger(reach.bits.dtype) && numelOf(places.shape) <= 256 ** widthOf(reach.dtype);
   // Only places that were written are read, so the table needs no clearing.
-  const table = isExpendable && holdsNumbers ? reach.bits : plan.allocate("uint32", tableShape);
+  const table =
+    isExpendable && holdsNumbers ? reach.bits : plan.allocate(counterDType(numelOf(places.shape)), tableShape);
   const own = numbering(plan, places.shape, table.dtype);
   plan.scatter(table, places, own);
   return { own, last: plan.gather(plan.allocate(table.dtype, places.shape), table, places) };
@@ -84,10 +85,19 @@ function accumulateEverywhere(
   const { reduce, includeSelf, alpha } = how;
   const dtype = accumulatorOf(reduce, target.dtype);
   const totals = dtype === target.dtype ? target : plan.clone(target, dtype);
-  if (!includeSelf) scatterConstant(plan, totals, selection, startingValue(reduce, dtype));
+  const hasFewPlaces =
+    target.numel + numelOf(withoutRows(selection, target.shape).places.shape) < numelOf(selection.shape) / 2;
+  const counts =
+    reduce === "mean" || (!includeSelf && hasFewPlaces) ? countArrivals(plan, target, selection) : undefined;
+  if (!includeSelf) {
+    const start = startingValue(reduce, dtype);
+    if (counts)
+      plan.map(totals.bits, whereCounted, counts, plan.fill(plan.allocate(dtype, []), start).bits, totals.bits);
+    else scatterConstant(plan, totals, selection, start);
+  }
   if (alpha) plan.update(totals, selection, plusScaled, values, alpha);
   else plan.update(totals, selection, FORMULAS[reduce], values);
-  if (reduce === "mean") plan.map(target, mean(Number(includeSelf)), totals, countArrivals(plan, target, selection));
+  if (reduce === "mean") plan.map(target, mean(Number(includeSelf)), totals, counts as Operand);
   else if (totals !== target) plan.copy(target, totals);
 }
 
@@ -123,7 +133,7 @@ export function accumulate(
   const reach = reachOf(target, selection);
   const visitsAll = how.reduce === "mean" || accumulatorOf(how.reduce, dtype) !== dtype;
   if (isEmpty(selection)) plan.check(selection);
-  else if (visitsAll && reach.numel > tuning.sparseTargetRatio * numelOf(selection.shape))
+  else if (visitsAll && !mayMiss(selection) && reach.numel > tuning.sparseTargetRatio * numelOf(selection.shape))
     accumulateTouched(plan, reach, selection, values, how);
   else accumulateEverywhere(plan, reach, selection, values, how);
 }

@@ -125,13 +125,34 @@ export const broadcastElements: Addressing<[dim: number, index: Operand]> = (pla
 /**
  * How one index tensor of a subscript applies. It counts through `span` dimensions from `dim` on, which is more than
  * one for the positions of a mask. The rest is for errors: the item's place, and `dim` as the caller counts it.
+ * `mayMiss` is as in a `Pick`.
  */
-export type Placement = readonly [dim: number, span: number, item: number, callersDim: number];
+export type Placement = readonly [dim: number, span: number, item: number, callersDim: number, mayMiss?: true];
 
 /** Where the broadcast indices go among the remaining dimensions: in place if they are neighbours, or else first. */
 export function broadcastPosition(indexed: readonly number[], remaining: readonly number[]): number {
   const before = remaining.filter((dim) => dim < indexed[0]).length;
   return remaining.filter((dim) => dim < indexed[indexed.length - 1]).length === before ? before : 0;
+}
+
+const dimsOf = ([dim, span]: Placement): number[] => range(span).map((i) => dim + i);
+
+/** For indices of these shapes: the shape that they broadcast to, the dimensions that they leave, and its place there. */
+export function arrangementOf(
+  rank: number,
+  shapes: readonly Shape[],
+  placements: readonly Placement[],
+  isSubscript: boolean,
+): { common: Shape; remaining: number[]; position: number } {
+  let common: Shape;
+  try {
+    common = broadcastShapes(shapes);
+  } catch (error) {
+    throw new IndexError(`the indices' ${(error as Error).message}`);
+  }
+  const remaining = range(rank).filter((dim) => !placements.flatMap(dimsOf).includes(dim));
+  const placed = placements.filter((_, i) => !isSubscript || shapes[i].length > 0).map(([dim]) => dim);
+  return { common, remaining, position: broadcastPosition(placed, remaining) };
 }
 
 /** Index tensors that broadcast together, as in `x[i, :, j]`. In a subscript, 0-d ones act as integers do. */
@@ -140,17 +161,12 @@ export const advanced: Addressing<
 > = (_, input, indices, placements, isSubscript) => {
   const names = placements.map(([, , item]) => `${isSubscript ? "items" : "indices"}[${item}]`);
   for (const [i, index] of indices.entries()) requireIndex(index, names[i]);
-  let common: Shape;
-  try {
-    common = broadcastShapes(indices.map(({ shape }) => shape));
-  } catch (error) {
-    throw new IndexError(`the indices' ${(error as Error).message}`);
-  }
-
-  const dimsOf = ([dim, span]: Placement): number[] => range(span).map((i) => dim + i);
-  const remaining = range(input.rank).filter((dim) => !placements.flatMap(dimsOf).includes(dim));
-  const placed = placements.filter((_, i) => !isSubscript || indices[i].rank > 0).map(([dim]) => dim);
-  const position = broadcastPosition(placed, remaining);
+  const { common, remaining, position } = arrangementOf(
+    input.rank,
+    indices.map(({ shape }) => shape),
+    placements,
+    isSubscript,
+  );
   const around = <T>(middle: readonly T[], ofRemaining: (dim: number) => T): T[] =>
     remaining.map(ofRemaining).toSpliced(position, 0, ...middle);
 
@@ -168,6 +184,7 @@ export const advanced: Addressing<
       index,
       dims,
       size: numelOf(input.permute(dims).shape),
+      mayMiss: placements[i][4],
     };
   });
   return {

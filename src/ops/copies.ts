@@ -11,6 +11,13 @@ import { operator } from "./operator.ts";
 /** A copy that keeps a dense input's stride order. */
 export const clone = operator((plan, input: Operand, dtype: DType) => plan.clone(input, dtype));
 
+/** The same for a 0-d value, which the device refuses if `dtype` cannot hold it. */
+export const checkedCast = operator((plan, value: Operand, dtype: DType) => {
+  const fault = (): DTypeError => new DTypeError(`${dtype} cannot hold the value of the ${value.dtype} tensor`);
+  if (dtype !== "bool") plan.require(plan.map(plan.allocate("int32", []), formulas.misfit(dtype), value), fault);
+  return plan.clone(value, dtype);
+});
+
 const rowMajorCopy = operator((plan, input: Operand, dtype: DType) =>
   plan.copy(plan.allocate(dtype, input.shape), input),
 );

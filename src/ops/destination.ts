@@ -6,10 +6,12 @@ import { type Shape, type Strides, sameList } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { isArgument, type Plan } from "./plan.ts";
 
+export function wrongShape(name: string, actual: Shape, expected: Shape): ShapeError {
+  return new ShapeError(`${name} has shape ${formatList(actual)}, expected ${formatList(expected)}`);
+}
+
 export function requireShapeOf(name: string, actual: Shape, expected: Shape): void {
-  if (!sameList(actual, expected)) {
-    throw new ShapeError(`${name} has shape ${formatList(actual)}, expected ${formatList(expected)}`);
-  }
+  if (!sameList(actual, expected)) throw wrongShape(name, actual, expected);
 }
 
 export function requireWritable(destination: Operand): Operand {
@@ -33,6 +35,31 @@ export function resultFor(
   requireDType("the destination", out.dtype, dtype);
   requireShapeOf("the destination", out.shape, shape);
   return requireWritable(out);
+}
+
+/** The same for a result whose layout follows the first of `inputs` that is not broadcast. */
+export function broadcastResultFor(
+  plan: Plan,
+  out: Operand | undefined,
+  dtype: DType,
+  shape: Shape,
+  inputs: readonly Operand[],
+): Operand {
+  const leader = inputs.map((input) => input.expand(shape)).find((input) => input.unexpand().numel === input.numel);
+  return resultFor(plan, out, dtype, shape, leader?.denseStrides);
+}
+
+/** The same for values and their int64 positions. */
+export function pairFor(
+  plan: Plan,
+  values: Operand | undefined,
+  indices: Operand | undefined,
+  dtype: DType,
+  shape: Shape,
+): readonly [Operand, Operand] {
+  const results = [resultFor(plan, values, dtype, shape), resultFor(plan, indices, "int64", shape)] as const;
+  if (overlapOf(...results) !== "no") throw new OverlapError("out.values and out.indices must not share elements");
+  return results;
 }
 
 /** Bytes from the start of `a`'s slot to the start of `b`'s, if they are in one storage. */

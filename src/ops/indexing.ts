@@ -57,7 +57,8 @@ function indicesApartFrom(
  * Whether to index a row-major copy of a tensor instead: it is visited about once or more, and otherwise each
  * position would have to be divided into coordinates, or each row collected from all over memory.
  */
-function isWorthRepacking(source: Operand, { shape, follows, picks }: Selection): boolean {
+function isWorthRepacking(plan: Plan, source: Operand, { shape, follows, picks }: Selection): boolean {
+  if (plan.isOnGpu) return false;
   if (source.isContiguous() || source.numel > tuning.mostRepacked || 4 * numelOf(shape) < 3 * source.numel)
     return false;
   const rowDim = follows[follows.length - 1];
@@ -76,7 +77,9 @@ function reader<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
     const address = addressing(plan, input, ...args);
     const result = resultFor(plan, out, input.dtype, address.resultShape);
     const apart = apartFrom(plan, result, input, "the input");
-    const source = isWorthRepacking(input, address) ? plan.copy(plan.allocate(input.dtype, input.shape), apart) : apart;
+    const source = isWorthRepacking(plan, input, address)
+      ? plan.copy(plan.allocate(input.dtype, input.shape), apart)
+      : apart;
     plan.gather(result.reshape(address.shape) as Operand, source, indicesApartFrom(plan, result, address));
     return result;
   });
@@ -104,7 +107,7 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
       const aligned = alignedSource(address, source, kind, write);
       const result = resultFor(plan, out, input.dtype, input.shape, input.denseStrides);
       const start = isSameView(result, input) ? input : apartFrom(plan, result, input, "the input");
-      const work = isWorthRepacking(result, address) ? plan.allocate(input.dtype, input.shape) : result;
+      const work = isWorthRepacking(plan, result, address) ? plan.allocate(input.dtype, input.shape) : result;
       if (!isSameView(work, start)) plan.copy(work, start);
       const values = apartFrom(
         plan,

@@ -1,25 +1,27 @@
 /** Operators that take a mask, or make positions from one. */
-import { type DType, promote, promoteWeakly, requireDType } from "../core/dtype.ts";
+
+import { type DType, requireDType } from "../core/dtype.ts";
 import { ShapeError } from "../core/errors.ts";
-import { broadcastShapes, type Shape, wrapDims } from "../core/shape.ts";
-import type { CompactAction, Operand, Slot } from "../devices/device.ts";
-import { nonzeroCount } from "../kernel/combiners.ts";
+import { broadcastShapes, type Shape, sameList } from "../core/shape.ts";
+import type { View } from "../core/view.ts";
+import type { CompactAction, CountRule, Operand, Slot } from "../devices/device.ts";
+
 import { either } from "../kernel/formulas.ts";
 import {
   alignedWith,
   apartFrom,
+  broadcastResultFor,
   isSameView,
   type OnOverlap,
-  requireShapeOf,
   requireWritable,
   resultFor,
+  wrongShape,
 } from "./destination.ts";
 import { operator } from "./operator.ts";
 import type { Counted, Plan } from "./plan.ts";
-import { sumInto } from "./reduce.ts";
 
 /** The shape that a mask and what it masks broadcast to. */
-export function maskedShape(mask: Operand, ...others: Operand[]): Shape {
+export function maskedShape(mask: View<unknown>, ...others: View<unknown>[]): Shape {
   requireDType("the mask", mask.dtype, "bool");
   return broadcastShapes([...others, mask].map(({ shape }) => shape));
 }
@@ -30,19 +32,10 @@ export function choose(plan: Plan, output: Operand, mask: Operand, a: Operand, b
   return output;
 }
 
-/** The result's dtype in `where`. A 0-d operand counts for less than one with dimensions, as in PyTorch. */
-export function promoteOperands(a: { dtype: DType; rank: number }, b: { dtype: DType; rank: number }): DType {
-  if ((a.rank === 0) === (b.rank === 0)) return promote(a.dtype, b.dtype);
-  return a.rank === 0 ? promoteWeakly(b.dtype, a.dtype) : promoteWeakly(a.dtype, b.dtype);
-}
-
 export const where = operator(
   (plan, out: Operand | undefined, condition: Operand, a: Operand, b: Operand, dtype: DType) => {
     const shape = maskedShape(condition, a, b);
-    const leader = [condition, a, b]
-      .map((input) => input.expand(shape))
-      .find((input) => input.unexpand().numel === input.numel);
-    const result = resultFor(plan, out, dtype, shape, leader?.denseStrides);
+    const result = broadcastResultFor(plan, out, dtype, shape, [condition, a, b]);
     const [ifTrue, ifFalse] = [a, b].map((input, i) =>
       plan.cast(alignedWith(plan, result, input, i === 0 ? "a" : "b"), dtype),
     );
@@ -59,12 +52,29 @@ export const maskedFill = operator(
     const chosen = alignedWith(plan, result, mask, "the mask", onOverlap);
     // No vector covers elements with gaps between them, so only the chosen ones are visited.
     const hasGaps = result.strides.every((stride, dim) => Math.abs(stride) > 1 || result.shape[dim] === 1);
-    if (hasGaps && isSameView(result, input))
-      place(plan, result, chosen, filler.expand([result.numel]), () => undefined);
+    if (hasGaps && !plan.isOnGpu && isSameView(result, input))
+      place(plan, result, chosen, filler.expand([result.numel]));
     else choose(plan, result, chosen, filler, alignedWith(plan, result, input, "the input"));
     return result;
   },
 );
+
+/** The rule that a mask chooses just as many elements as `given` has rows, and that its shape is then the right one. */
+export function fitting(name: string, given: Shape, shapeFor = (count: number): Shape => [count]): CountRule {
+  const [rows = 0] = given;
+  return {
+    least: rows,
+    most: sameList(given, shapeFor(rows)) ? rows : -1,
+    fault: (count) => wrongShape(name, given, shapeFor(count)),
+  };
+}
+
+/** The rule that `source` has an element for each that a mask chooses. */
+export function coveredBy({ numel }: Operand): CountRule {
+  const fault = (count: number): ShapeError =>
+    new ShapeError(`the mask chooses ${count} elements, but the source has only ${numel}`);
+  return { least: 0, most: numel, fault };
+}
 
 /** Packs into new memory, or into an `out` whose shape must turn out to be right. */
 function packInto(
@@ -77,9 +87,7 @@ function packInto(
 ): Operand | Counted {
   if (out === undefined) return plan.compactInto(dtype, shapeFor, mask, actionFor);
   const packed = out.isContiguous() ? out : plan.allocate(dtype, out.shape);
-  plan.compact(mask, actionFor(packed.storage), (count) =>
-    requireShapeOf("the destination", out.shape, shapeFor(count)),
-  );
+  plan.compact(mask, actionFor(packed.storage), fitting("the destination", out.shape, shapeFor));
   return packed === out ? out : plan.copy(out, packed);
 }
 
@@ -105,21 +113,10 @@ export const maskedSelect = operator((plan, out: Operand | undefined, givenInput
   );
 });
 
-/** Writes the elements of `source`, in order, where the mask is set. `accept` may refuse the number of those. */
-export function place(
-  plan: Plan,
-  values: Operand,
-  mask: Operand,
-  source: Operand,
-  accept: (count: number) => void,
-): void {
+/** Writes the elements of `source`, in order, where the mask is set. */
+export function place(plan: Plan, values: Operand, mask: Operand, source: Operand, rule?: CountRule): void {
   const packed = plan.reshape(source, [source.numel]);
-  plan.compact(mask.expand(values.shape), { kind: "place", values, packed }, accept);
-}
-
-export function requireEnough(source: Operand, count: number): void {
-  if (count > source.numel)
-    throw new ShapeError(`the mask chooses ${count} elements, but the source has only ${source.numel}`);
+  plan.compact(mask.expand(values.shape), { kind: "place", values, packed }, rule);
 }
 
 /** To work in place, pass the input as `out`. */
@@ -131,7 +128,7 @@ export const maskedScatter = operator(
     const isInPlace = out !== undefined && isSameView(out, input);
     const result = isInPlace ? resultFor(plan, out, input.dtype, shape) : plan.clone(input.expand(shape));
     const values = apartFrom(plan, out ?? result, source, "the source");
-    place(plan, result, alignedWith(plan, result, mask, "the mask"), values, (count) => requireEnough(source, count));
+    place(plan, result, alignedWith(plan, result, mask, "the mask"), values, coveredBy(source));
     return out === undefined || isInPlace ? result : plan.copy(resultFor(plan, out, input.dtype, shape), result);
   },
 );
@@ -140,8 +137,8 @@ export const maskedScatter = operator(
 export const assignMasked = operator((plan, input: Operand, mask: Operand, source: Operand) => {
   const result = requireWritable(input);
   const values = apartFrom(plan, result, plan.cast(source, input.dtype), "the value", "copy");
-  const accept = (count: number): void => requireShapeOf("the value", source.shape, [count]);
-  place(plan, result, alignedWith(plan, result, mask, "the mask", "copy"), values, accept);
+
+  place(plan, result, alignedWith(plan, result, mask, "the mask", "copy"), values, fitting("the value", source.shape));
   return result;
 });
 
@@ -154,38 +151,18 @@ export const nonzero = operator((plan, out: Operand | undefined, given: Operand)
     "int64",
     (count) => [count, rank],
     input,
-    (packed) => (rank === 0 ? { kind: "count" } : { kind: "locate", shape, packed }),
+    (packed) => (rank === 0 ? { kind: "count", total: undefined } : { kind: "locate", shape, packed }),
   );
 });
 
 /** The row-major positions at which a mask is set. */
-export const flatNonzero = operator((plan, mask: Operand) =>
-  plan.compactInto(
+export const flatNonzero = operator((plan, out: Operand | undefined, mask: Operand) =>
+  packInto(
+    plan,
+    out,
     "int64",
     (count) => [count],
     mask,
     (packed) => ({ kind: "locate", shape: [mask.numel], packed }),
   ),
 );
-
-/** An empty `dims` counts over all dimensions. */
-export const countNonzero = operator((plan, out: Operand | undefined, given: Operand, dims: readonly number[]) => {
-  const counted = wrapDims(dims, given.rank);
-  const isCounted = (dim: number): boolean => counted.length === 0 || counted.includes(dim);
-  const result = resultFor(
-    plan,
-    out,
-    "int64",
-    given.shape.filter((_, dim) => !isCounted(dim)),
-  );
-  const input = apartFrom(plan, result, given, "the input");
-  if (result.rank === 0) plan.count(result.storage, input);
-  else
-    sumInto(
-      plan,
-      result.reshape(input.shape.map((size, dim) => (isCounted(dim) ? 1 : size))) as Operand,
-      input,
-      nonzeroCount,
-    );
-  return result;
-});

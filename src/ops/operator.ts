@@ -4,9 +4,10 @@
  */
 import { BoundedCache } from "../core/cache.ts";
 import { widthOf } from "../core/dtype.ts";
+import { DeviceError } from "../core/errors.ts";
 import { sameList } from "../core/shape.ts";
 import { View } from "../core/view.ts";
-import type { Operand, Stored } from "../devices/device.ts";
+import type { Device, Operand, Stored } from "../devices/device.ts";
 import { type ArgumentSlot, type Counted, Plan } from "./plan.ts";
 import { Program } from "./program.ts";
 
@@ -61,7 +62,7 @@ function isLike(known: View<ArgumentSlot>, view: Stored, frame: readonly Stored[
 }
 
 /** Whether `args` would give these placeholders. Puts their views in `frame` on the way. */
-function matches(placeholders: readonly unknown[], args: readonly unknown[], frame: Stored[]): boolean {
+function matches(placeholders: readonly unknown[], args: readonly unknown[], frame: Stored[], device: Device): boolean {
   if (placeholders.length !== args.length) return false;
   for (let i = 0; i < args.length; i++) {
     const known = placeholders[i];
@@ -69,9 +70,10 @@ function matches(placeholders: readonly unknown[], args: readonly unknown[], fra
     if (typeof known !== "object" || typeof arg !== "object") {
       if (known !== arg) return false;
     } else if (Array.isArray(known)) {
-      if (!Array.isArray(arg) || !matches(known, arg, frame)) return false;
+      if (!Array.isArray(arg) || !matches(known, arg, frame, device)) return false;
     } else {
       if (Array.isArray(arg) || !isLike(known as View<ArgumentSlot>, arg as Stored, frame)) return false;
+      if ((arg as Stored).storage.device !== device) return false;
       frame[(known as Operand).storage.index] = arg as Stored;
     }
   }
@@ -82,7 +84,7 @@ function matches(placeholders: readonly unknown[], args: readonly unknown[], fra
 function frameFor(entry: Entry | undefined, args: readonly unknown[]): Stored[] | undefined {
   if (entry === undefined || entry.revision !== entry.program.device.revision) return undefined;
   const frame = new Array<Stored>(entry.program.slotCount);
-  return matches(entry.placeholders, args, frame) ? frame : undefined;
+  return matches(entry.placeholders, args, frame, entry.program.device) ? frame : undefined;
 }
 
 /** Strings among the arguments are dtypes and other names from fixed lists. */
@@ -103,6 +105,7 @@ function hashOf(args: readonly unknown[], frame: Stored[], seed: number): number
   for (const arg of args) {
     if (arg instanceof View) {
       const origin = originOf(arg, frame, frame.length);
+      if (arg.storage.device.isGpu) hash = mix(hash, codeOf(arg.storage.device.name));
       hash = mix(mix(hash, codeOf(arg.dtype)), origin < frame.length ? origin + 64 * shiftOf(arg, frame[origin]) : -1);
       for (let dim = 0; dim < arg.shape.length; dim++) hash = mix(mix(hash, arg.shape[dim]), arg.strides[dim]);
       frame.push(arg);
@@ -112,6 +115,14 @@ function hashOf(args: readonly unknown[], frame: Stored[], seed: number): number
   return hash;
 }
 
+export function commonDevice(views: readonly Stored[]): Device {
+  const [device, other] = new Set(views.map(({ storage }) => storage.device));
+  if (other === undefined) return device;
+  throw new DeviceError(
+    `the tensors are on different devices, "${device.name}" and "${other.name}"; move one with to()`,
+  );
+}
+
 function prepare<Args extends readonly unknown[]>(
   describe: (plan: Plan, ...args: Args) => Result,
   args: readonly unknown[],
@@ -119,7 +130,7 @@ function prepare<Args extends readonly unknown[]>(
   const views: Stored[] = [];
   const placeholders = placeholdersFor(args, views);
   const distinct = [...views.keys()].filter((slot) => originOf(views[slot], views, slot) === slot);
-  const program = new Program(views[0].storage.device, views.length, distinct);
+  const program = new Program(commonDevice(views), views.length, distinct);
   const plan = new Plan(program);
   const result = describe(plan, ...(placeholders as unknown as Args));
   plan.finish();

@@ -1,12 +1,26 @@
 /** What an operator is written against. It describes one call's work on placeholders, and the result is reused. */
+
+import { partsOf } from "../core/arrays.ts";
 import { type DType, requireUnquantized, widthOf } from "../core/dtype.ts";
+import { scalarWriter } from "../core/scalar.ts";
 import { contiguousStrides, numelOf, requireRank, type Shape, type Strides } from "../core/shape.ts";
 import { View } from "../core/view.ts";
-import type { CompactAction, Indexed, Operand, Slot, Stored } from "../devices/device.ts";
+import {
+  applyCountRule,
+  type CheckTask,
+  type CompactAction,
+  type CompactTask,
+  type Indexed,
+  type Operand,
+  type SearchTask,
+  type Slot,
+  type Stored,
+  type Workspace,
+} from "../devices/device.ts";
 import type { Combiner } from "../kernel/combiners.ts";
-import { type Formula, identity, literal } from "../kernel/formulas.ts";
+import { type Formula, identity, literal, type Update } from "../kernel/formulas.ts";
 import type { Program } from "./program.ts";
-import { checkOf, indexedOf, type Pick, type Selection } from "./selection.ts";
+import { checkOf, indexedOf, mayMiss, type Pick, type Selection } from "./selection.ts";
 
 /** The slot of an argument. Arguments that share a storage have the same `origin`, the first of them. */
 export interface ArgumentSlot extends Slot {
@@ -29,7 +43,15 @@ export class Plan {
   readonly #unchecked = new Set<Pick>();
   #mustCheckFirst = false;
 
+  /** Steps run one after another, so they share one workspace. */
+  #workspaceSlot: Slot | undefined = undefined;
+  #workspaceBytes = 0;
+
   constructor(private readonly program: Program) {}
+
+  get isOnGpu(): boolean {
+    return this.program.device.isGpu;
+  }
 
   /** New memory with arbitrary contents. `strides` leave no gaps. */
   allocate(dtype: DType, shape: Shape, strides: Strides = contiguousStrides(shape)): Operand {
@@ -63,6 +85,14 @@ export class Plan {
     return output;
   }
 
+  /** A 0-d value that varies from plan to plan, and so must not be built into a kernel as `fill` would. */
+  constant(value: number, dtype: "uint32" | "uint64" | "int64" | "float64"): Operand {
+    const [operand, bytes] = [this.allocate(dtype, []), new Uint8Array(widthOf(dtype))];
+    scalarWriter(dtype)(partsOf(bytes, dtype), 0, value);
+    this.program.steps.push((frame) => frame[operand.storage.index].storage.write(0, bytes));
+    return operand;
+  }
+
   /** A copy in new memory that keeps the input's stride order. */
   clone(input: Operand, dtype: DType = input.dtype): Operand {
     return this.copy(this.allocate(dtype, input.shape, input.denseStrides), input);
@@ -87,6 +117,7 @@ export class Plan {
 
   /** Reads the selected elements of `source` into `output`, which has the selection's shape. */
   gather(output: Operand, source: Operand, selection: Selection): Operand {
+    if (mayMiss(selection)) return this.gather(output, ...this.#withRoomToMiss(source, selection));
     const task = { output: output.bits, source: this.#select(source.bits, selection) };
     if (this.#writes(output)) this.program.steps.push(this.program.device.gather(task));
     return output;
@@ -98,24 +129,41 @@ export class Plan {
   }
 
   /** Replaces each selected element of `target` by a formula of it and the inputs, in row-major order. */
-  update(target: Operand, selection: Selection, formula: Formula, ...inputs: Operand[]): void {
+  update(target: Operand, selection: Selection, formula: Update, ...inputs: Operand[]): void {
     this.#scatter(target, selection, formula, inputs);
   }
 
   scan(outputs: readonly Operand[], combiner: Combiner, inputs: readonly Operand[], dim: number): void {
     const [task, { device, steps }] = [{ outputs, inputs, dim, combiner }, this.program];
-    if (outputs.filter((output) => this.#writes(output)).length > 0) steps.push(device.scan(task));
+    if (outputs.filter((output) => this.#writes(output)).length > 0) steps.push(device.scan(task, this.#workspace));
   }
 
-  /** `output` has size 1 along `dim`, and the input is not empty. */
-  reduce(output: Operand, combiner: Combiner, input: Operand, dim: number): void {
-    const task = { outputs: [output.expand(input.shape)], inputs: [input], dim, combiner };
-    if (this.#writes(output)) this.program.steps.push(this.program.device.reduce(task));
+  /** The outputs have size 1 along `dim`, and the input is not empty along it. */
+  reduce(outputs: readonly Operand[], combiner: Combiner, input: Operand, dim: number): void {
+    const task = { outputs: outputs.map((output) => output.expand(input.shape)), inputs: [input], dim, combiner };
+    if (outputs.filter((output) => this.#writes(output)).length > 0)
+      this.program.steps.push(this.program.device.reduce(task, this.#workspace));
   }
 
-  /** Counts where `mask` is not zero, and acts there unless `accept` throws. */
-  compact(mask: Operand, action: CompactAction, accept: (count: number) => void): void {
-    this.#compact(mask, action, accept);
+  sort(order: Operand, keys: Operand, bits: number): void {
+    if (this.#writes(order)) this.program.steps.push(this.program.device.sort({ order, keys, bits }, this.#workspace));
+  }
+
+  search(task: SearchTask): void {
+    if (this.#writes(task.output)) this.program.steps.push(this.program.device.search(task));
+  }
+
+  /** Ends the call here unless every code is 0 or -1. Nothing that the caller can see may have been written yet. */
+  require(codes: Operand, fault: CheckTask["fault"]): void {
+    if (codes.numel > 0) this.program.steps.push(this.program.device.check({ index: codes, size: 1, fault }));
+  }
+
+  /** Acts where `mask` is not zero, if the number of such places meets `count`. */
+  compact(mask: Operand, action: CompactAction, count?: CompactTask["count"]): void {
+    const { device, steps } = this.program;
+    if (mask.numel > 0) steps.push(device.compact({ mask, action, count }, this.#workspace));
+    else if (action.kind === "count" && action.total) this.fill(action.total, 0);
+    else steps.push((frame) => applyCountRule(count, 0, frame));
   }
 
   /** Like `compact`, into new memory whose shape follows from the count. */
@@ -127,21 +175,10 @@ export class Plan {
   ): Counted {
     const { program } = this;
     const slot = this.#newSlot(dtype);
-    this.#compact(mask, actionFor(slot), (count, frame) =>
-      program.allocateLate(frame, slot.index, dtype, shapeFor(count)),
+    this.compact(mask, actionFor(slot), (count, frame) =>
+      program.allocateLate(frame as Stored[], slot.index, dtype, shapeFor(count)),
     );
     return { storage: slot };
-  }
-
-  /** Writes the number of places where `mask` is not zero to the int64 in slot `total`. */
-  count(total: Slot, mask: Operand): void {
-    const count64 = new BigInt64Array(1);
-    const bytes = new Uint8Array(count64.buffer);
-    this.#compact(mask, { kind: "count" }, (count, frame) => {
-      const { storage, offset } = frame[total.index];
-      count64[0] = BigInt(count);
-      storage.write(offset * total.width, bytes);
-    });
   }
 
   /** Has the selection's indices checked before anything is written, for when no kernel will follow them. */
@@ -156,9 +193,17 @@ export class Plan {
    */
   finish(): void {
     const { device, checks } = this.program;
+    const [slot, bytes] = [this.#workspaceSlot, this.#workspaceBytes];
+    if (slot) this.program.addAllocation(slot.index, "uint8", [bytes], [1], bytes);
     if (!this.#mustCheckFirst) return;
     for (const pick of this.#unchecked) checks.push(device.check(checkOf(pick)));
   }
+
+  readonly #workspace: Workspace = (bytes) => {
+    this.#workspaceBytes = Math.max(this.#workspaceBytes, bytes);
+    this.#workspaceSlot ??= this.#newSlot("uint8");
+    return this.#workspaceSlot;
+  };
 
   #newSlot(dtype: DType): Slot {
     return { index: this.program.slotCount++, width: widthOf(dtype) };
@@ -171,7 +216,19 @@ export class Plan {
   }
 
   #note({ picks }: Selection): void {
-    for (const pick of picks) if (isArgument(pick.given) && pick.given.numel > 0) this.#unchecked.add(pick);
+    for (const pick of picks)
+      if (isArgument(pick.given) && !pick.isOwn && !pick.mayMiss && pick.given.numel > 0) this.#unchecked.add(pick);
+  }
+
+  /** A copy of the target with one more slice, of zeros, on which the indices that miss then land. */
+  #withRoomToMiss(target: Operand, selection: Selection): [Operand, Selection] {
+    const missing = selection.picks.find((pick) => pick.mayMiss) as Pick;
+    const [dim] = missing.dims;
+    const roomy = this.allocate(target.dtype, target.shape.with(dim, target.shape[dim] + 1));
+    this.copy(roomy.crop(target.shape), target);
+    this.fill(roomy.select(dim, target.shape[dim]), 0);
+    const landing = { ...missing, size: numelOf(roomy.permute(missing.dims).shape), isOwn: true, mayMiss: false };
+    return [roomy, { ...selection, picks: selection.picks.map((pick) => (pick === missing ? landing : pick)) }];
   }
 
   #select(target: Operand, selection: Selection): Indexed {
@@ -180,21 +237,18 @@ export class Plan {
     return indexedOf(target, selection);
   }
 
-  #scatter(target: Operand, selection: Selection, update: Formula | undefined, inputs: readonly Operand[]): void {
+  #scatter(target: Operand, selection: Selection, update: Update | undefined, inputs: readonly Operand[]): void {
+    if (mayMiss(selection)) {
+      const [roomy, places] = this.#withRoomToMiss(target, selection);
+      this.#scatter(roomy, places, update, inputs);
+      this.copy(target, roomy.crop(target.shape));
+      return;
+    }
     const task = {
       target: this.#select(target, selection),
       update,
       inputs: inputs.map((input) => input.expand(selection.shape)),
     };
-    if (this.#writes(task.target.base)) this.program.steps.push(this.program.device.scatter(task));
-  }
-
-  #compact(mask: Operand, action: CompactAction, accept: (count: number, frame: Stored[]) => void): void {
-    const compaction = mask.numel > 0 ? this.program.device.compact({ mask, action }) : undefined;
-    this.program.steps.push((frame) => {
-      const count = compaction?.count(frame) ?? 0;
-      accept(count, frame);
-      if (count > 0) compaction?.act(frame);
-    });
+    if (this.#writes(task.target.base)) this.program.steps.push(this.program.device.scatter(task, this.#workspace));
   }
 }

@@ -4,22 +4,23 @@ import type { Operand } from "../devices/device.ts";
 import { type Combiner, sum } from "../kernel/combiners.ts";
 import type { Plan } from "./plan.ts";
 
-const widestLike = (dtype: DType): DType =>
+export const widestLike = (dtype: DType): DType =>
   isInexact(dtype) ? (dtype.startsWith("complex") ? "complex128" : "float64") : "int64";
 
 /**
- * Adds up `input` along every dimension over which `output` broadcasts to it: the reverse of `expand`. `first` totals
- * the input's own elements, and the partial totals are then summed without rounding in between.
+ * Reduces `input`, which is not empty, along every dimension over which `output` broadcasts to it: the reverse of
+ * `expand`. `first` takes the input's own elements. Partial results have the dtype `partial`, and `later` takes those.
  */
-export function sumInto(
+export function reduceInto(
   plan: Plan,
   output: Operand,
   input: Operand,
-  first: Combiner = sum(input.dtype, input.dtype),
+  first: Combiner,
+  partial: DType,
+  later: Combiner,
 ): Operand {
-  if (input.numel === 0) return plan.fill(output, 0);
   const loops = planLoops(input.shape, [input.strides, output.expand(input.shape).strides], () => "free");
-  // A last loop of one step gives `first` something to run along even if nothing is summed.
+  // A last loop of one step gives `first` something to run along even if nothing is reduced.
   const shape = [...loops.map(({ size }) => size), 1];
   const [source, spread] = [input, output].map((operand, i) =>
     operand.restride(shape, [...loops.map(({ strides }) => strides[i]), 0]),
@@ -28,10 +29,22 @@ export function sumInto(
 
   let totals = source;
   for (const [i, dim] of (summed.length > 0 ? summed : [loops.length]).entries()) {
-    const next =
-      i >= summed.length - 1 ? spread.unexpand() : plan.allocate(widestLike(output.dtype), totals.shape.with(dim, 1));
-    plan.reduce(next, i === 0 ? first : sum(totals.dtype, totals.dtype), totals, dim);
+    const next = i >= summed.length - 1 ? spread.unexpand() : plan.allocate(partial, totals.shape.with(dim, 1));
+    plan.reduce([next], i === 0 ? first : later, totals, dim);
     totals = next;
   }
   return output;
+}
+
+/** The same for a sum, of any input. The partial totals are not rounded. */
+export function sumInto(
+  plan: Plan,
+  output: Operand,
+  input: Operand,
+  first: Combiner = sum(input.dtype, input.dtype),
+): Operand {
+  const partial = widestLike(output.dtype);
+  return input.numel === 0
+    ? plan.fill(output, 0)
+    : reduceInto(plan, output, input, first, partial, sum(partial, partial));
 }

@@ -1,26 +1,79 @@
 /** Each scan is a combiner, and the rule for its result's dtype. */
-import { DTYPES, type DType, isComplex, isInexact, requireUnquantized } from "../core/dtype.ts";
-import { DTypeError, OverlapError } from "../core/errors.ts";
+import {
+  counterDType,
+  DTYPES,
+  type DType,
+  isComplex,
+  isInexact,
+  requireDType,
+  requireOrdered,
+  requireUnquantized,
+} from "../core/dtype.ts";
+import { DTypeError } from "../core/errors.ts";
 import { wrapDim } from "../core/shape.ts";
 import { View } from "../core/view.ts";
 import type { Operand } from "../devices/device.ts";
-import { type Combiner, type Extreme, extremeAndPosition, logSumExp, product, sum } from "../kernel/combiners.ts";
-import { alignedWith, overlapOf, resultFor } from "./destination.ts";
+import { type Combiner, type Extreme, extremeAndPosition, product, sum } from "../kernel/combiners.ts";
+import { logSumExp } from "../kernel/logsumexp.ts";
+import { linearRecurrence } from "../kernel/recurrence.ts";
+import { countingDown, ignoringStarts, restarting } from "../kernel/segments.ts";
+import { alignedWith, apartFrom, pairFor, resultFor } from "./destination.ts";
 import { type Operator, operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
 
-function scanInto(plan: Plan, outputs: readonly Operand[], combiner: Combiner, input: Operand, dim: number): void {
-  const along = wrapDim(dim, input.rank);
-  const source = outputs.reduce((safe, output) => alignedWith(plan, output, safe, "the input"), input);
-  // A line of one element is its own sum, product or log-sum-exp.
-  if (outputs.length === 1 && source.atLeast1d().shape[along] === 1) plan.copy(outputs[0], source);
-  else
-    plan.scan(
-      outputs.map((output) => output.atLeast1d()),
-      combiner,
-      [source.atLeast1d()],
-      along,
-    );
+/** The way that a scan takes. It starts afresh at each element for which `restart` is true. */
+export type Course = [dim: number, reverse: boolean, exclusive: boolean, restart: Operand | undefined];
+
+export const firstOf = (line: Operand, dim: number): Operand => line.narrow(dim, 0, Math.min(line.shape[dim], 1));
+export const allButFirst = (line: Operand, dim: number): Operand =>
+  line.narrow(dim, 1, Math.max(line.shape[dim] - 1, 0));
+export const allButLast = (line: Operand, dim: number): Operand =>
+  line.narrow(dim, 0, Math.max(line.shape[dim] - 1, 0));
+
+/** The inputs are broadcast to the outputs. `neutral` is what an exclusive scan starts with. */
+export function scanInto(
+  plan: Plan,
+  results: readonly Operand[],
+  combiner: Combiner,
+  given: readonly Operand[],
+  course: Course,
+  neutral = 0,
+): void {
+  const [givenDim, reverse, exclusive, restart] = course;
+  const dim = wrapDim(givenDim, results[0].rank);
+  if (restart) requireDType("restart", restart.dtype, "bool");
+  const inTurn = (operand: Operand): Operand => (reverse ? operand.atLeast1d().reverse(dim) : operand.atLeast1d());
+  const safe = (operand: Operand, name: string): Operand =>
+    inTurn(results.reduce((apart, result) => alignedWith(plan, result, apart, name), operand));
+  const [outputs, inputs] = [results.map(inTurn), given.map((input) => safe(input, "the input"))];
+  const masks = restart ? [safe(restart, "restart")] : [];
+  if (!exclusive) {
+    const masked = combiner.hasLinks ? ignoringStarts(restarting(combiner), 0) : restarting(combiner);
+    plan.scan(outputs, restart ? masked : combiner, [...inputs, ...masks], dim);
+    return;
+  }
+
+  // That is the inclusive scan of the elements one place back.
+  const rest = allButFirst(outputs[0], dim);
+  const earlier = inputs.map((input) => apartFrom(plan, rest, allButLast(input, dim), "the input", "copy"));
+  const shifted = [...earlier, ...masks.map((mask) => allButFirst(mask, dim))];
+  plan.scan([rest], restart ? ignoringStarts(restarting(combiner), neutral) : combiner, shifted, dim);
+  plan.fill(firstOf(outputs[0], dim), neutral);
+}
+
+/** For scans in which a line of one element is its own result. */
+function accumulateInto(
+  plan: Plan,
+  result: Operand,
+  combiner: Combiner,
+  input: Operand,
+  course: Course,
+  neutral: number,
+): void {
+  const [dim, , exclusive, restart] = course;
+  const isCopy = !exclusive && !restart && input.atLeast1d().shape[wrapDim(dim, input.rank)] === 1;
+  if (isCopy) plan.copy(result, alignedWith(plan, result, input, "the input"));
+  else scanInto(plan, [result], combiner, [input], course, neutral);
 }
 
 /** As in PyTorch: the dtype asked for, or else the destination's, or else the input's with integers made int64. */
@@ -34,30 +87,38 @@ function partsOf(complex: Operand): Operand {
   return new View(storage, DTYPES[dtype].part, [...shape, 2], [...strides.map((stride) => 2 * stride), 1], 2 * offset);
 }
 
-function accumulating(
-  combinerFor: typeof sum,
-): Operator<[out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined]> {
-  return operator((plan, out: Operand | undefined, input: Operand, dim: number, asked: DType | undefined) => {
+export type Accumulating = Operator<[out: Operand | undefined, input: Operand, asked: DType | undefined, ...Course]>;
+
+function accumulating(combinerFor: typeof sum, neutral: number): Accumulating {
+  return operator((plan, out: Operand | undefined, input: Operand, asked: DType | undefined, ...course: Course) => {
     const dtype = accumulatedDType(input.dtype, asked, out?.dtype);
     requireUnquantized(dtype);
     const result = resultFor(plan, out, dtype, input.shape);
-    if (combinerFor === sum && isComplex(dtype) && dtype === input.dtype) {
+    const [dim, reverse, exclusive, restart] = course;
+    if (combinerFor === sum && isComplex(dtype) && dtype === input.dtype && !restart) {
       // The real and the imaginary parts are two columns of real sums, which need no shuffling apart.
       const [whole, parts] = [result, input].map(partsOf);
-      scanInto(plan, [whole], sum(parts.dtype, parts.dtype), parts, wrapDim(dim, input.rank));
-    } else scanInto(plan, [result], combinerFor(input.dtype, dtype), input, dim);
+      accumulateInto(
+        plan,
+        whole,
+        sum(parts.dtype, parts.dtype),
+        parts,
+        [wrapDim(dim, input.rank), reverse, exclusive, restart],
+        neutral,
+      );
+    } else accumulateInto(plan, result, combinerFor(input.dtype, dtype), input, course, neutral);
     return result;
   });
 }
 
-export const cumsum = accumulating(sum);
-export const cumprod = accumulating(product);
+export const cumsum = accumulating(sum, 0);
+export const cumprod = accumulating(product, 1);
 
-export const logcumsumexp = operator((plan, out: Operand | undefined, input: Operand, dim: number) => {
+export const logcumsumexp = operator((plan, out: Operand | undefined, input: Operand, ...course: Course) => {
   if (!isInexact(input.dtype))
     throw new DTypeError(`the input has dtype ${input.dtype}, expected a float or complex dtype`);
   const result = resultFor(plan, out, input.dtype, input.shape);
-  scanInto(plan, [result], logSumExp(input.dtype), input, dim);
+  accumulateInto(plan, result, logSumExp(input.dtype, input.dtype), input, course, -Infinity);
   return result;
 });
 
@@ -66,17 +127,36 @@ export function scanExtremes(
   values: Operand | undefined,
   indices: Operand | undefined,
   input: Operand,
-  dim: number,
   extreme: Extreme,
+  ...course: Course
 ): readonly [Operand, Operand] {
-  if (isComplex(input.dtype)) throw new DTypeError(`the input has dtype ${input.dtype}, whose values have no order`);
-  const results = [
-    resultFor(plan, values, input.dtype, input.shape),
-    resultFor(plan, indices, "int64", input.shape),
-  ] as const;
-  if (overlapOf(...results) !== "no") throw new OverlapError("out.values and out.indices must not share elements");
-  scanInto(plan, results, extremeAndPosition(extreme, input.dtype), input, dim);
+  const results = pairFor(plan, values, indices, requireOrdered(input.dtype), input.shape);
+  const [dim, reverse] = course;
+  const length = input.atLeast1d().shape[wrapDim(dim, input.rank)];
+  const combiner = extremeAndPosition(extreme, input.dtype, length);
+  if (reverse && length > 0)
+    scanInto(plan, results, countingDown(combiner), [input, plan.constant(length - 1, counterDType(length))], course);
+  else scanInto(plan, results, combiner, [input], course);
   return results;
 }
 
 export const cumulativeExtreme = operator(scanExtremes);
+
+/** h[t] = a[t] * h[t - 1] + b[t], in `dtype`. */
+export const linearScan = operator(
+  (plan, out: Operand | undefined, b: Operand, a: Operand, dtype: DType, ...course: Course) => {
+    const result = resultFor(plan, out, dtype, b.shape);
+    scanInto(plan, [result], linearRecurrence(dtype, a.dtype), [a, b], course);
+    return result;
+  },
+);
+
+export type CustomScan = Operator<[out: Operand | undefined, input: Operand, dtype: DType, ...Course]>;
+
+export function customScan(combinerFor: (from: DType, to: DType) => Combiner): CustomScan {
+  return operator((plan, out: Operand | undefined, input: Operand, dtype: DType, ...course: Course) => {
+    const result = resultFor(plan, out, dtype, input.shape);
+    scanInto(plan, [result], combinerFor(input.dtype, dtype), [input], course);
+    return result;
+  });
+}

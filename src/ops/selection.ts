@@ -16,6 +16,10 @@ export interface Pick {
   /** The target's dimensions that it counts through, in row-major order, and the product of their sizes. */
   readonly dims: readonly number[];
   readonly size: number;
+  /** Set if the plan itself writes it, so that it cannot be checked beforehand and need not be. */
+  readonly isOwn?: boolean;
+  /** Set if the value `size` is allowed too, and names no element. Reading there gives zero. */
+  readonly mayMiss?: boolean | undefined;
 }
 
 /** A 0-d target counts as a vector of one element. */
@@ -79,3 +83,4 @@ export function withoutRows(selection: Selection, reach: Shape): { places: Selec
 }
 
 export const isEmpty = ({ shape }: Selection): boolean => numelOf(shape) === 0;
+export const mayMiss = ({ picks }: Selection): boolean => picks.some((pick) => pick.mayMiss);

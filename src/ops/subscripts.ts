@@ -9,8 +9,10 @@ import { tuning } from "../devices/tuning.ts";
 import { broadcastPosition, type Placement } from "./addressing.ts";
 import { assign } from "./copies.ts";
 import { requireShapeOf } from "./destination.ts";
+import { foreseenPositions, type Partner, type Positions } from "./foreseen.ts";
 import { readAdvanced, type Write, writeAdvanced } from "./indexing.ts";
 import { assignMasked, flatNonzero, maskedFill, maskedSelect } from "./masks.ts";
+import { allocateView } from "./temporaries.ts";
 
 /** `null` adds a dimension. `undefined` leaves one as it is. */
 export type Item = number | Slice | "..." | null | undefined | Stored;
@@ -22,7 +24,7 @@ export interface Resolved {
   readonly placements: readonly Placement[];
 }
 
-const isMask = ({ dtype }: Stored): boolean => dtype === "bool" || dtype === "uint8";
+export const isMask = ({ dtype }: Stored): boolean => dtype === "bool" || dtype === "uint8";
 
 function dimsTakenBy(item: Item): number {
   if (item instanceof View) return isMask(item) ? item.rank : 1;
@@ -126,9 +128,20 @@ export function resolveBooleans({ view, placements }: Resolved, allTrue: boolean
   return view.permute(remaining).unsqueeze(position).narrow(position, 0, Number(allTrue));
 }
 
-/** The index tensors, with each mask replaced by the positions at which it is set. */
-export function positionsOf({ indices }: Resolved): readonly Stored[] {
-  return indices.some(isMask) ? indices.map((index) => (isMask(index) ? flatNonzero(index) : index)) : indices;
+/**
+ * The index tensors, with each mask replaced by the positions at which it is set. `partner` is what those positions will
+ * meet, from which a device that cannot be waited for learns how many to expect.
+ */
+export function positionsOf(
+  { view, indices, placements }: Resolved,
+  isSubscript: boolean,
+  partner?: Partner,
+): Positions {
+  const masks = indices.filter(isMask);
+  if (masks.length === 0) return [indices, placements, isSubscript];
+  if (partner && !view.storage.device.canWait)
+    return foreseenPositions(view.rank, indices, masks, placements, isSubscript, partner);
+  return [indices.map((index) => (isMask(index) ? flatNonzero(undefined, index) : index)), placements, isSubscript];
 }
 
 /** The mask, if it is the only index. */
@@ -138,10 +151,26 @@ function soleMask({ indices }: Resolved): Stored | undefined {
 
 /** Always a copy. */
 export function read(resolved: Resolved, isSubscript: boolean, out?: Stored): Stored {
-  const { view, placements } = resolved;
+  const { view } = resolved;
   const mask = soleMask(resolved);
   if (mask?.rank === view.rank) return maskedSelect(out, view, mask);
-  return readAdvanced(out, view, positionsOf(resolved), placements, isSubscript);
+  return readAdvanced(out, view, ...positionsOf(resolved, isSubscript, out && { shape: out.shape, broadcasts: false }));
+}
+
+/** The same for a subscript whose masks have been counted. */
+export function readCounted(resolved: Resolved, counts: readonly number[]): Stored {
+  const { view, indices } = resolved;
+  const [left, { device }] = [[...counts], view.storage];
+  if (soleMask(resolved)?.rank === view.rank) return read(resolved, true, allocateView(device, view.dtype, counts));
+  const positions = indices.map((index) =>
+    isMask(index) ? flatNonzero(allocateView(device, "int64", left.splice(0, 1)), index) : index,
+  );
+  return read({ ...resolved, indices: positions }, true);
+}
+
+/** Whether to rewrite every row from `dim` on, and not first find the chosen ones, for which a GPU must be waited for. */
+function fillsInOnePass({ storage, shape }: Stored, dim: number): boolean {
+  return storage.device.isGpu || numelOf(shape.slice(dim)) < tuning.maskedRow;
 }
 
 /** `x[items] = source`. */
@@ -149,12 +178,22 @@ export function assignTo(resolved: Resolved, source: Stored): void {
   const { view, indices, placements } = resolved;
   const mask = soleMask(resolved);
   if (indices.length === 0) assign(view, source);
-  else if (mask && source.numel === 1 && numelOf(view.shape.slice(placements[0][0] + mask.rank)) < tuning.maskedRow) {
+  else if (mask && source.numel === 1 && fillsInOnePass(view, placements[0][0] + mask.rank)) {
     const trailing = range(view.rank - placements[0][0] - mask.rank).map(() => 1);
     const spread = mask.restride([...mask.shape, ...trailing], [...mask.strides, ...trailing]);
     maskedFill(view, view, spread, source.restride([], []), "copy");
   } else if (mask && source.rank === 1 && sameList(mask.shape, view.shape)) assignMasked(view, mask, source);
-  else writeAdvanced(view, view, source, "tensor", "assign", true, undefined, positionsOf(resolved), placements, true);
+  else
+    writeAdvanced(
+      view,
+      view,
+      source,
+      "tensor",
+      "assign",
+      true,
+      undefined,
+      ...positionsOf(resolved, true, { shape: source.shape, broadcasts: true }),
+    );
 }
 
 /** `indexPut`. To work in place, pass the input as `out`. */
@@ -166,7 +205,7 @@ export function putIndexed(
   write: Write,
 ): Stored {
   const resolved = resolve(input, items);
-  const { view, placements } = resolved;
+  const { view } = resolved;
   if (out !== undefined && view.rank > input.rank) requireShapeOf("the destination", out.shape, input.shape);
   // Only 0-d masks make the resolved view differ from the input, and then by dimensions of size 1.
   const destination = view.rank > input.rank ? out?.reshape(view.shape) : out;
@@ -180,9 +219,7 @@ export function putIndexed(
     write,
     true,
     undefined,
-    positionsOf(resolved),
-    placements,
-    false,
+    ...positionsOf(resolved, false, { shape: values.shape, broadcasts: true }),
   );
   return view.rank > input.rank ? (result.reshape(input.shape) as Stored) : result;
 }

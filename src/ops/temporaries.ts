@@ -6,10 +6,13 @@ import type { Device, Storage, Stored } from "../devices/device.ts";
 
 const made: Storage[] = [];
 
-export function allocateStorage(device: Device, bytes: number): Storage {
-  const storage = device.allocate(bytes);
+export function adoptStorage(storage: Storage): Storage {
   made.push(storage);
   return storage;
+}
+
+export function allocateStorage(device: Device, bytes: number): Storage {
+  return adoptStorage(device.allocate(bytes));
 }
 
 /** A contiguous view of new storage, with arbitrary contents. */

@@ -1,22 +1,34 @@
 /** Checks of plain arguments. Types do not reach JavaScript callers, so everything is checked again here. */
 import { DTYPE_NAMES, type DType, integerRange, isQuantized } from "../core/dtype.ts";
-import { ArgumentError, attributeTo, DeviceError, DTypeError, describe } from "../core/errors.ts";
+import { ArgumentError, activeCall, attributeTo, DeviceError, DTypeError, describe } from "../core/errors.ts";
 import { isList } from "../core/nested.ts";
 import { requireRank } from "../core/shape.ts";
 import { cpu } from "../devices/cpu/device.ts";
-import type { Device } from "../devices/device.ts";
+import type { Device, DeviceName } from "../devices/device.ts";
+import { type GpuName, gpus } from "../devices/registry.ts";
 import { freeTemporaries, markTemporaries } from "../ops/temporaries.ts";
 import type { Quantization } from "./lifetime.ts";
 
 /** Runs one public call: its errors get its name, and whatever it made that no tensor owns is freed. */
 export function call<Result>(name: string, body: () => Result): Result {
   const mark = markTemporaries();
+  activeCall.operator = name;
+  activeCall.number++;
   try {
     return body();
   } catch (error) {
     throw attributeTo(name, error);
   } finally {
     freeTemporaries(mark);
+  }
+}
+
+/** As `call`, for one that waits. Temporaries must be made in a `call` of their own. */
+export async function callAsync<Result>(name: string, body: () => Promise<Result>): Promise<Result> {
+  try {
+    return await body();
+  } catch (error) {
+    throw attributeTo(name, error);
   }
 }
 
@@ -44,6 +56,12 @@ export function integerOf(value: unknown, name: string): number {
   if (Number.isSafeInteger(value)) return (value as number) + 0;
   if (typeof value === "bigint" && Number.isSafeInteger(Number(value))) return Number(value);
   throw new ArgumentError(`${name} must be an integer, got ${describe(value)}`);
+}
+
+export function countOf(value: unknown, name: string, least: number, most: number): number {
+  const count = integerOf(value, name);
+  if (count < least || count > most) throw new ArgumentError(`${name} must be from ${least} to ${most}, got ${count}`);
+  return count;
 }
 
 /** One integer for each of some dimensions. */
@@ -109,8 +127,11 @@ export function quantizationOf(dtype: DType, scale: unknown, givenZeroPoint: unk
   return Object.freeze({ scale, zeroPoint });
 }
 
+export const DEVICE_NAMES: readonly DeviceName[] = ["cpu", "cuda", "webgpu"];
+
 export function deviceOf(name: unknown = "cpu"): Device {
   if (name === "cpu") return cpu();
-  if (name === "cuda" || name === "webgpu") throw new DeviceError(`this version runs on "cpu" only, not on "${name}"`);
-  throw new ArgumentError(`device must be "cpu", got ${describe(name)}`);
+  const gpu = gpus.get(name as GpuName);
+  if (gpu) return gpu;
+  throw new DeviceError(`"${choiceOf(name, "device", DEVICE_NAMES)}" is not open yet; first await init("${name}")`);
 }

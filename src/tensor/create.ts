@@ -1,4 +1,5 @@
 /** The functions that make tensors. */
+
 import { bytesOf, isTypedArray, type TypedArray } from "../core/arrays.ts";
 import { DTYPE_NAMES, type DType, isInexact, isQuantized, widthOf } from "../core/dtype.ts";
 import { ArgumentError, DTypeError, describe, ShapeError } from "../core/errors.ts";
@@ -6,10 +7,11 @@ import type { Nested } from "../core/nested.ts";
 import type { Scalar } from "../core/scalar.ts";
 import { requireShape } from "../core/shape.ts";
 import { Slice } from "../core/slice.ts";
-import type { Device, DeviceName, Stored } from "../devices/device.ts";
+import type { DeviceName, Stored } from "../devices/device.ts";
 import { assign, clone, contiguous, reshape } from "../ops/copies.ts";
 import { arange as fillProgression } from "../ops/sequence.ts";
 import { allocateView } from "../ops/temporaries.ts";
+import { transfer } from "../ops/transfer.ts";
 import { inferShape } from "../ops/views.ts";
 import {
   call,
@@ -21,6 +23,7 @@ import {
   optionsOf,
   quantizationOf,
 } from "./checks.ts";
+import { type OnnxTensor, type StridedArray, uploadNeighbour } from "./neighbours.ts";
 import { viewOf } from "./operands.ts";
 import { own, Tensor } from "./tensor.ts";
 import type { DTypeOf } from "./types.ts";
@@ -28,6 +31,7 @@ import { inferDType, uploadArray, uploadAs, uploadBytes, uploadScalar } from "./
 
 export interface CreateOptions<D extends DType> {
   readonly dtype?: D | undefined;
+  /** The CPU by default, or for a copy of a tensor, that tensor's. */
   readonly device?: DeviceName | undefined;
 }
 
@@ -40,14 +44,24 @@ function reshapedTo(view: Stored, shape: unknown): Stored {
   return shape === undefined ? view : reshape(view, inferShape(integersOf(shape, "shape"), view.numel));
 }
 
-function copyOf(device: Device, data: unknown, dtype: DType | undefined): Stored {
-  if (Tensor.handleOf(data)) return clone(viewOf(data), dtype ?? viewOf(data).dtype);
+function copyOf(data: unknown, dtype: DType | undefined, deviceName: unknown): Stored {
+  if (Tensor.handleOf(data)) {
+    const view = viewOf(data);
+    const device = deviceName === undefined ? view.storage.device : deviceOf(deviceName);
+    if (device === view.storage.device) return clone(view, dtype ?? view.dtype);
+    const moved = transfer(view, device);
+    return dtype === undefined || dtype === view.dtype ? moved : clone(moved, dtype);
+  }
+  const device = deviceOf(deviceName);
   if (isTypedArray(data)) return contiguous(uploadArray(device, data), dtype);
-  return uploadAs(device, data, dtype ?? inferDType(device, data));
+  const view = uploadNeighbour(device, data, dtype) ?? uploadAs(device, data, dtype ?? inferDType(device, data));
+  // A scalar may have come as a constant that later calls share.
+  return view.storage.owners > 0 ? clone(view, view.dtype) : view;
 }
 
 /**
- * Copies a scalar, nested arrays, a typed array or a tensor into a new tensor.
+ * Copies a scalar, nested arrays, a typed array or a tensor into a new tensor. That may be a tensor of onnxruntime or
+ * transformers.js, or a scijs `ndarray`.
  *
  * A typed array keeps its type. Booleans give `bool`, bigints `int64`, numbers `float32` and `{re, im}` `complex64`.
  * Unless a `dtype` is given, a whole number that float32 would change is refused.
@@ -57,13 +71,13 @@ function copyOf(device: Device, data: unknown, dtype: DType | undefined): Stored
  * sw.tensor(new Int16Array(6), { shape: [2, -1] }).shape; // => [2, 3]
  * sw.tensor([16777217]); // throws DTypeError
  */
-export function tensor<Data extends Nested<Scalar | TypedArray> | Tensor, D extends DType = DTypeOf<Data>>(
-  data: Data,
-  options?: TensorOptions<D>,
-): Tensor<NoInfer<D>> {
+export function tensor<
+  Data extends Nested<Scalar | TypedArray> | Tensor | OnnxTensor | StridedArray,
+  D extends DType = DTypeOf<Data>,
+>(data: Data, options?: TensorOptions<D>): Tensor<NoInfer<D>> {
   return call("tensor", () => {
     const { dtype, shape, device } = optionsOf(options, ["dtype", "shape", "device"]);
-    return own(reshapedTo(copyOf(deviceOf(device), data, optionalDTypeOf(dtype)), shape));
+    return own(reshapedTo(copyOf(data, optionalDTypeOf(dtype), device), shape));
   });
 }
 

@@ -98,14 +98,16 @@ function bodyOf(handle: Handle): string {
 export function formatTensor(handle: Handle): string {
   const { view, quantization, isAlive } = handle;
   const { dtype, shape, numel } = view;
-  const suffixes: string[] = [];
-  if (!isAlive || (numel === 0 && shape.length > 1))
+  const { device } = view.storage;
+  const suffixes = device.isGpu ? [`device='${device.name}'`] : [];
+  const isShown = isAlive && device.canWait;
+  if (!isShown || (numel === 0 && shape.length > 1))
     suffixes.push(`size=(${shape.join(", ")}${shape.length === 1 ? "," : ""})`);
-  const impliedDTypes = numel > 0 && isAlive ? ["float32", "int64", "bool", "complex64"] : ["float32"];
+  const impliedDTypes = numel > 0 && isShown ? ["float32", "int64", "bool", "complex64"] : ["float32"];
   if (!impliedDTypes.includes(dtype)) suffixes.push(`dtype=${dtype}`);
   if (quantization) suffixes.push(`scale=${quantization.scale}`, `zeroPoint=${quantization.zeroPoint}`);
 
-  let text = PREFIX + (isAlive ? bodyOf(handle) : "<disposed>");
+  let text = PREFIX + (isShown ? bodyOf(handle) : isAlive ? "<await download() for the values>" : "<disposed>");
   for (const suffix of suffixes) {
     const fits = text.length - text.lastIndexOf("\n") + suffix.length + 3 <= LINE_WIDTH;
     text += fits ? `, ${suffix}` : `,\n${" ".repeat(PREFIX.length)}${suffix}`;

@@ -3,18 +3,17 @@ import { dtypeOfArray, isTypedArray } from "../core/arrays.ts";
 import { DTYPES, type DType, isQuantized, requireUnquantized } from "../core/dtype.ts";
 import { ArgumentError, DTypeError, describe, formatList, ShapeError } from "../core/errors.ts";
 
-import { isScalar, weakDTypeOf } from "../core/scalar.ts";
 import { parseSlice, Slice } from "../core/slice.ts";
 import type { Device, Stored } from "../devices/device.ts";
-import { dequantize, quantize } from "../ops/copies.ts";
-import { promoteOperands } from "../ops/masks.ts";
+import { checkedCast, dequantize, quantize } from "../ops/copies.ts";
 import { type Item, tooManyIndices } from "../ops/subscripts.ts";
-import { optionsOf } from "./checks.ts";
+import { broughtTo } from "../ops/transfer.ts";
+import { deviceOf, optionsOf } from "./checks.ts";
 import { downloadScalar } from "./download.ts";
 import type { Handle, Quantization } from "./lifetime.ts";
 import { own, Tensor } from "./tensor.ts";
-import type { OutOption } from "./types.ts";
-import { inferDType, uploadArray, uploadAs, uploadIndex, uploadScalar } from "./upload.ts";
+import type { OutOption, ValuesAndIndices } from "./types.ts";
+import { uploadArray, uploadAs, uploadIndex, uploadScalar } from "./upload.ts";
 
 export function handleOf(value: unknown, name = "the input"): Handle {
   const handle = Tensor.handleOf(value);
@@ -60,6 +59,18 @@ export function resultOf<D extends DType>(
   return (out as Tensor<D> | undefined) ?? own(view, quantization);
 }
 
+/** The same for an operator that gives values and their positions. */
+export function pairOf<D extends DType>(
+  out: ValuesAndIndices<D> | undefined,
+  run: (values: Stored | undefined, indices: Stored | undefined) => readonly [Stored, Stored],
+): ValuesAndIndices<D> {
+  const given = optionsOf(out, ["values", "indices"]);
+  const [values, indices] = out
+    ? run(viewOf(given.values, "out.values"), viewOf(given.indices, "out.indices"))
+    : run(undefined, undefined);
+  return out ?? { values: own(values), indices: own(indices) };
+}
+
 /** Runs an operator that only moves elements, so that a quantized result keeps its scale and zero point. */
 export function moving<D extends DType>(
   tensor: Tensor<D>,
@@ -71,28 +82,51 @@ export function moving<D extends DType>(
   return resultOf(out, move(outOf(out, quantization), input), quantization);
 }
 
-export function indexOf({ storage }: Stored, index: unknown): Stored {
-  return Tensor.handleOf(index)?.liveView ?? uploadIndex(storage.device, index, "index", false);
+/** The device of the first of `values` that is a tensor on a GPU, or else the CPU. */
+export function deviceAmong(values: readonly unknown[]): Device {
+  for (let i = 0; i < values.length; i++) {
+    const device = Tensor.handleOf(values[i])?.view.storage.device;
+    if (device?.isGpu) return device;
+  }
+  return deviceOf();
+}
+
+/** An index or a mask may be on the CPU whatever it is used with. */
+function selectorOf(device: Device, value: unknown): Stored | undefined {
+  const handle = Tensor.handleOf(value);
+  return handle && broughtTo(device, handle.liveView);
+}
+
+/** Of values, only a 0-d tensor may be, as in PyTorch. */
+export function valuesOn(device: Device, view: Stored): Stored {
+  return view.rank === 0 ? broughtTo(device, view) : view;
+}
+
+export function indexOf({ storage: { device } }: Stored, index: unknown, name = "index"): Stored {
+  return selectorOf(device, index) ?? uploadIndex(device, index, name, false);
 }
 
 export function maskOf(device: Device, mask: unknown): Stored {
   // Kernels take any byte but zero as true, so bytes need no conversion.
   if (isTypedArray(mask) && mask.BYTES_PER_ELEMENT === 1) return uploadArray(device, mask, "bool");
-  return Tensor.handleOf(mask)?.liveView ?? uploadAs(device, mask, "bool");
+  return selectorOf(device, mask) ?? uploadAs(device, mask, "bool");
 }
 
 /** Plain data takes the destination's dtype. */
-export function sourceOf({ storage, dtype }: Stored, source: unknown): Stored {
-  return Tensor.handleOf(source) ? viewOf(source) : uploadAs(storage.device, source, dtype);
+export function sourceOf({ storage: { device }, dtype }: Stored, source: unknown): Stored {
+  return Tensor.handleOf(source) ? valuesOn(device, viewOf(source)) : uploadAs(device, source, dtype);
 }
 
 /** A 0-d view. A tensor of another dtype goes by way of its value, so that it is refused if it does not fit. */
-export function fillValueOf({ storage, dtype }: Stored, value: unknown): Stored {
-  if (!Tensor.handleOf(value)) return uploadScalar(storage.device, value, dtype);
+export function fillValueOf({ storage: { device }, dtype }: Stored, value: unknown): Stored {
+  if (!Tensor.handleOf(value)) return uploadScalar(device, value, dtype);
   const view = viewOf(value);
   if (view.rank > 0)
     throw new ShapeError(`the value has shape ${formatList(view.shape)}, expected a scalar or a 0-d tensor`);
-  return view.dtype === dtype ? view : uploadScalar(storage.device, downloadScalar(view, true), dtype);
+  if (view.dtype === dtype) return valuesOn(device, view);
+  return view.storage.device.canWait
+    ? uploadScalar(device, downloadScalar(view, true), dtype)
+    : checkedCast(view, dtype);
 }
 
 function quantizationScalars(device: Device, { scale, zeroPoint }: Quantization): [Stored, Stored] {
@@ -108,39 +142,22 @@ export function realViewOf({ liveView: view, quantization }: Pick<Handle, "liveV
   return quantization ? dequantize(view, ...quantizationScalars(view.storage.device, quantization)) : view;
 }
 
-/** The value of an assignment, which may have any dtype. */
-export function assignedOf(destination: Handle, value: unknown): Stored {
+/** The value of an assignment, which may have any dtype. `bring` says which tensors may come from another device. */
+export function assignedOf(destination: Handle, value: unknown, bring = valuesOn): Stored {
   const { view, quantization } = destination;
-  const handle = Tensor.handleOf(value);
-  if (handle?.view.dtype === view.dtype && sameQuantization(handle.quantization, quantization)) return handle.liveView;
-  const dtype = isQuantized(view.dtype) ? "float32" : view.dtype;
   const { device } = view.storage;
-  const real = handle ? realViewOf(handle) : uploadAs(device, value, dtype);
+  const handle = Tensor.handleOf(value);
+  if (handle?.view.dtype === view.dtype && sameQuantization(handle.quantization, quantization))
+    return bring(device, handle.liveView);
+  const dtype = isQuantized(view.dtype) ? "float32" : view.dtype;
+  const real = handle ? bring(device, realViewOf(handle)) : uploadAs(device, value, dtype);
   return quantization ? quantized(real, view.dtype, quantization) : real;
-}
-
-/** The two sides of `where`, and the dtype that they promote to. A plain array goes with the tensor beside it. */
-export function branchesOf(device: Device, a: unknown, b: unknown): [Stored, Stored, DType] {
-  const formOf = (value: unknown, other: unknown): { dtype: DType; rank: number } => {
-    if (Tensor.handleOf(value)) return viewOf(value);
-    if (isScalar(value)) return { dtype: weakDTypeOf(value), rank: 0 };
-    return { dtype: Tensor.handleOf(other)?.view.dtype ?? inferDType(device, value), rank: 1 };
-  };
-  const forms = [formOf(a, b), formOf(b, a)];
-  // A scalar counts for less than even a 0-d tensor.
-  const ranked = forms.map(({ dtype, rank }, i) => ({
-    dtype,
-    rank: isScalar(i === 0 ? b : a) && !isScalar(i === 0 ? a : b) ? 1 : rank,
-  }));
-  const dtype = promoteOperands(ranked[0], ranked[1]);
-  const viewFor = (value: unknown): Stored => Tensor.handleOf(value)?.liveView ?? uploadAs(device, value, dtype);
-  return [viewFor(a), viewFor(b), dtype];
 }
 
 /** An index or a mask, where a uint8 tensor would be a mask. */
 function indexOrMaskOf(device: Device, item: unknown, list: string, position: number): Stored {
-  const handle = Tensor.handleOf(item);
-  if (handle) return handle.liveView;
+  const view = selectorOf(device, item);
+  if (view) return view;
   const name = `${list}[${position}]`;
   if (isTypedArray(item) && DTYPES[dtypeOfArray(item)].part === "uint8") {
     const remedies = 'tensor(bytes, {dtype: "bool"}) for a mask, or Int32Array.from(bytes) for positions';

@@ -3,13 +3,17 @@ import { ArgumentError } from "../core/errors.ts";
 import type { DeviceName, Stored } from "../devices/device.ts";
 import { call } from "./checks.ts";
 import { Handle, type Quantization } from "./lifetime.ts";
+import type { ArithmeticMethods } from "./methods/arithmetic.ts";
+import type { ComparisonMethods } from "./methods/comparisons.ts";
 import type { CopyMethods } from "./methods/copies.ts";
 import type { GatherMethods } from "./methods/gathers.ts";
 import type { MaskMethods } from "./methods/masks.ts";
 import type { ReadMethods } from "./methods/reads.ts";
+import type { ReductionMethods } from "./methods/reductions.ts";
 import type { ScanMethods } from "./methods/scans.ts";
 import type { ScatterMethods } from "./methods/scatters.ts";
 import type { SliceMethods } from "./methods/slices.ts";
+import type { SortingMethods } from "./methods/sorting.ts";
 import type { SubscriptMethods } from "./methods/subscripts.ts";
 import type { ViewMethods } from "./methods/views.ts";
 
@@ -23,7 +27,11 @@ export interface Tensor<D extends DType = DType>
     ScatterMethods<D>,
     SliceMethods<D>,
     MaskMethods<D>,
-    ScanMethods<D> {}
+    ScanMethods<D>,
+    ArithmeticMethods<D>,
+    ComparisonMethods<D>,
+    ReductionMethods<D>,
+    SortingMethods<D> {}
 
 /**
  * A strided array of one dtype. Make one with {@link tensor}.

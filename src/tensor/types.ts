@@ -34,6 +34,76 @@ export interface ValuesAndIndices<D extends DType> {
   readonly indices: Tensor<"int64">;
 }
 
+export interface PairOutOption<D extends DType> {
+  /** Where to write the results. They must have the results' shape and dtypes, and are returned. */
+  readonly out?: ValuesAndIndices<D> | undefined;
+}
+
+export interface DTypeOption<D extends DType> {
+  /** The result's dtype, to which each element is cast first. */
+  readonly dtype?: D | undefined;
+}
+
+export interface DimOption {
+  readonly dim?: number | undefined;
+}
+
+/** The dtype of a quotient, a root and the like: integers and bools become float32. */
+export type Inexact<D extends DType> = D extends FloatDType | ComplexDType ? D : "float32";
+
+/** The dtype of a number's size. */
+export type Magnitude<D extends DType> = D extends ComplexDType
+  ? { complex32: "float16"; complex64: "float32"; complex128: "float64" }[D]
+  : D;
+
+/** What two tensors may promote to. Within one kind that depends on which of them is 0-d. */
+type WithTensor<A extends DType, B extends DType> = B extends "bool"
+  ? A
+  : A extends B | "bool"
+    ? B
+    : A extends IntegerDType
+      ? B extends IntegerDType
+        ? IntegerDType
+        : B
+      : B extends IntegerDType
+        ? A
+        : A | B extends FloatDType
+          ? FloatDType
+          : ComplexDType;
+
+/** What a tensor and plain data may promote to. A `number` that is not a literal may be a fraction. */
+type WithData<D extends DType, Data> = Data extends readonly (infer Entry)[]
+  ? [Data] extends [Entry]
+    ? DType
+    : D | WithData<D, Entry>
+  : D extends ComplexDType
+    ? D
+    : Data extends Complex
+      ? ComplexDType
+      : D extends FloatDType
+        ? D
+        : Data extends boolean
+          ? D
+          : Data extends TypedArray
+            ? WithTensor<D, DTypeOf<Data>>
+            :
+                | (D extends "bool" ? "int64" : D)
+                | (`${Data & (number | bigint)}` extends `${bigint}` ? never : "float32");
+
+/** The dtypes that a tensor of `D` and an operand of type `Other` may promote to. */
+export type Promoted<D extends DType, Other> = D extends unknown
+  ? Other extends { readonly dtype: infer E extends DType }
+    ? WithTensor<D, E>
+    : WithData<D, Other>
+  : never;
+
+/** The same where either may be plain data. */
+export type PromotedPair<A, B> = A extends { readonly dtype: infer D extends DType }
+  ? Promoted<D, B>
+  : B extends { readonly dtype: infer D extends DType }
+    ? Promoted<D, A>
+    : DType;
+
 /** The dtype of a running sum or product: integers and bools become int64. */
 export type Accumulated<D extends DType> = D extends FloatDType | ComplexDType ? D : "int64";
 
@@ -82,17 +152,29 @@ export type DTypeOf<Data> = Data extends readonly (infer Entry)[]
       : DTypeOf<Entry>
   : Data extends Tensor<infer D>
     ? D
-    : Data extends boolean
-      ? "bool"
-      : Data extends bigint
-        ? "int64"
-        : Data extends number
-          ? "float32"
-          : Data extends Complex
-            ? "complex64"
-            : Data extends Uint8ClampedArray
-              ? "uint8"
-              : { [D in IntegerDType | "float32" | "float64"]: Data extends StoredArrays[D] ? D : never }[
-                  | IntegerDType
-                  | "float32"
-                  | "float64"];
+    : Data extends { readonly type: infer Type }
+      ? string extends Type
+        ? DType
+        : Extract<Type, DType>
+      : Data extends { readonly data: infer Elements }
+        ? Elements extends TypedArray
+          ? DTypeOf<Elements>
+          : DType
+        : Data extends boolean
+          ? "bool"
+          : Data extends bigint
+            ? "int64"
+            : Data extends number
+              ? "float32"
+              : Data extends Complex
+                ? "complex64"
+                : Data extends Uint8ClampedArray
+                  ? "uint8"
+                  : { [D in IntegerDType | "float32" | "float64"]: Data extends StoredArrays[D] ? D : never }[
+                      | IntegerDType
+                      | "float32"
+                      | "float64"];
+
+/** One of WebGPU's types, in a project that has them. */
+export type WebGpuHandle<Name extends string> =
+  typeof globalThis extends Record<Name, { prototype: infer Handle }> ? Handle : object;

@@ -5,9 +5,12 @@ import { ArgumentError, DTypeError, describe, formatList, IndexError } from "../
 import { forEachRow, isList, raggedError, shapeOfNested } from "../core/nested.ts";
 import { isScalar, scalarWriter } from "../core/scalar.ts";
 import { numelOf, type Shape, unravel } from "../core/shape.ts";
+import { cpu } from "../devices/cpu/device.ts";
 import type { Device, Stored } from "../devices/device.ts";
 import { contiguous } from "../ops/copies.ts";
 import { allocateView } from "../ops/temporaries.ts";
+import { transfer } from "../ops/transfer.ts";
+import { constantOn } from "./constants.ts";
 
 export function uploadBytes(device: Device, bytes: Uint8Array, dtype: DType, shape: Shape): Stored {
   const view = allocateView(device, dtype, shape);
@@ -28,11 +31,18 @@ const SCALAR_STAGES = new Map(
   }),
 );
 
-/** A 0-d view of a value that `dtype` can hold. For 16-bit floats it has 32-bit parts, and plans cast it. */
+/**
+ * A 0-d view, only to be read, of a value that `dtype` can hold. For 16-bit floats it may have 32-bit parts, and
+ * plans cast it.
+ */
 export function uploadScalar(device: Device, value: unknown, dtype: DType): Stored {
   const { staged, bytes, parts, write } = SCALAR_STAGES.get(dtype) as NonNullable<ReturnType<typeof SCALAR_STAGES.get>>;
   write(parts, 0, value);
-  return uploadBytes(device, bytes, staged, []);
+  if (!device.isGpu) return uploadBytes(device, bytes, staged, []);
+  // The CPU does any cast, since a launch may be skipped.
+  return constantOn(device, dtype, bytes, () =>
+    transfer(contiguous(uploadBytes(cpu(), bytes, staged, []), dtype), device),
+  );
 }
 
 /** Refuses at once an array that repeats its rows past any size we could hold, before anything walks through it. */
@@ -42,9 +52,13 @@ function checkedShapeOf(device: Device, data: unknown): Shape {
   return shape;
 }
 
+export function forEachCheckedRow(device: Device, data: unknown, visit: (row: ArrayLike<unknown>) => void): void {
+  forEachRow(data, checkedShapeOf(device, data), visit);
+}
+
 function uploadRows(device: Device, data: unknown, shape: Shape, dtype: DType, write = scalarWriter(dtype)): Stored {
   const view = allocateView(device, withoutHalves(dtype), shape);
-  view.storage.access(0, view.storage.bytes, (bytes) => {
+  view.storage.compose((bytes) => {
     const parts = partsOf(bytes, view.dtype);
     forEachRow(data, shape, (row, start) => {
       for (let i = 0; i < row.length; i++) {
@@ -77,7 +91,7 @@ export function inferDType(device: Device, data: unknown): DType {
   const include = (found: DType): void => {
     if (found !== dtype) dtype = promote(found, dtype ?? found);
   };
-  forEachRow(data, checkedShapeOf(device, data), (row) => {
+  forEachCheckedRow(device, data, (row) => {
     if (isTypedArray(row)) return include(dtypeOfArray(row));
     for (let i = 0; i < row.length; i++) {
       const value = row[i] as number | bigint;

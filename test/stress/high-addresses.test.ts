@@ -2,9 +2,9 @@
 import { beforeAll, expect, test } from "vitest";
 import { cpu } from "../../src/devices/cpu/device.ts";
 import * as sw from "../../src/index.ts";
+import { CHECKS } from "../support/checks/index.ts";
 import { forAllDraws } from "../support/draw.ts";
 import { TINY_THRESHOLDS, useEngine } from "../support/engine.ts";
-import { CHECKS } from "../support/operators.ts";
 
 beforeAll(async () => {
   await useEngine(2, TINY_THRESHOLDS);

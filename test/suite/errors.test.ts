@@ -18,7 +18,7 @@ const [tall, wide] = [first.expand([1e6, 1]), first.expand([1e6])];
 test.each([
   [
     ArgumentError,
-    /^cumsum: unknown option "dtpye"; the options are "dtype", "out"$/,
+    /^cumsum: unknown option "dtpye"; the options are "dtype", "reverse", "restart", "exclusive", "out"$/,
     () => x.cumsum(0, { dtpye: "float64" }),
   ],
   [ArgumentError, /^zeros: dtype must be one of "bool", .*got "flaot32"$/, () => sw.zeros([1], { dtype: "flaot32" })],
@@ -47,7 +47,8 @@ test.each([
   [ArgumentError, /^tensor: expected a number, bigint, boolean or \{re, im\}, got "1"$/, () => sw.tensor(["1"])],
   [ArgumentError, /^configure: threads must be from 1 to/, () => sw.configure({ threads: 0 })],
   [ArgumentError, /^cummax: out.indices must be a tensor/, () => x.cummax(0, { out: { values: x } })],
-  [DeviceError, /^to: this version runs on "cpu" only/, () => x.to("cuda")],
+  [DeviceError, /^toGPUBuffer: the tensor is on "cpu"/, () => sw.toGPUBuffer(x)],
+  [DeviceError, /^to: "cuda" is not open yet/, () => x.to("cuda")],
   [ShapeError, /^zeros: shape \[-1\] has the negative size -1$/, () => sw.zeros([-1])],
   [ShapeError, /^zeros: a tensor has at most 32 dimensions/, () => sw.zeros(Array(33).fill(1))],
   [ShapeError, /^get: a tensor has at most 32 dimensions/, () => x.get(...Array(31).fill(null))],
@@ -100,6 +101,35 @@ test.each([
     OutOfMemoryError,
     /^get: needs 3.638 TiB at once, but the tensors of one call must fit in 3.99\d GiB$/,
     () => x.get(tall, wide),
+  ],
+  [
+    DTypeError,
+    /^add_: the result has dtype float32, which cannot be stored in a tensor of int64$/,
+    () => ints.add_(0.5),
+  ],
+  [DTypeError, /^lt: int64 cannot hold/, () => ints.lt(2n ** 63n)],
+  [ShapeError, /^mul_: the destination has shape \[1\], expected \[2, 3\]$/, () => one.mul_(x)],
+  [OverlapError, /^sub_: the destination shares elements with an operand/, () => x.sub_(x.get(0))],
+  [ArgumentError, /^clamp: expected \{min\}, \{max\} or both$/, () => x.clamp({})],
+  [ArgumentError, /^cummax: unknown option "exclusive"/, () => x.cummax(0, { exclusive: true })],
+  [ShapeError, /^cumsum_: shape \[2\] does not broadcast to \[2, 3\]$/, () => x.cumsum_(0, { restart: [true, false] })],
+  [ArgumentError, /^scan: the definition must come from defineScan\(\)/, () => x.scan(0, { identity: 0 })],
+  [IndexError, /^topk: k is 4, but dimension 1 has size 3$/, () => x.topk(4)],
+  [ShapeError, /^cat: tensors\[1\] has shape \[1\] and tensors\[0\] \[2, 3\]/, () => sw.cat([x, one])],
+  [
+    ShapeError,
+    /^segmentReduce: the lengths add up to 3, but the dimension has size 2$/,
+    () => x.segmentReduce("sum", { lengths: [1, 2], out: x }),
+  ],
+  [
+    ArgumentError,
+    /^segmentReduce: lengths\[1\] is -1, expected 0 to 3$/,
+    () => x.segmentReduce("sum", { lengths: [3, -1, 1], dim: 1 }),
+  ],
+  [
+    ArgumentError,
+    /^segmentReduce: offsets\[2\] is 1; offsets must not fall/,
+    () => x.segmentReduce("sum", { offsets: [0, 2, 1], out: x }),
   ],
   [OutOfMemoryError, /^set: needs to count 1000000000000 elements/, () => x.set(tall, wide, 0)],
   [OutOfMemoryError, /^maskedSelect: needs to count/, () => one.maskedSelect(yes.expand([1e12]))],
@@ -190,11 +220,34 @@ test("whatever the arguments, a call succeeds or throws a StridewiseError, and l
     { out: null },
     { out: {} },
     { asTuple: true },
+    { reverse: true, exclusive: true },
+    { restart: [true, false, true] },
+    { lengths: [1, 1] },
+    { offsets: [0, 3] },
+    { min: 0.5 },
+    { alpha: 0.5 },
+    { dims: [2], type: "int32", data: new Int32Array(2) },
+    { shape: [2], stride: [-1], offset: 0, data: [1, 2] },
+    sw.defineScan({ identity: 0, combine: (a, b) => a.add(b).sqrt() }),
   ];
   const methods = Object.getOwnPropertyNames(sw.Tensor.prototype).filter(
-    (name) => name !== "constructor" && typeof x[name] === "function" && name !== "keep",
+    (name) => name !== "constructor" && typeof x[name] === "function" && !/^(keep|download|toOnnx|.*Async)$/.test(name),
   );
-  const functions = ["tensor", "fromBytes", "zeros", "full", "arange", "slice", "where", "scope", "showKernels"];
+  const functions = [
+    "tensor",
+    "fromBytes",
+    "zeros",
+    "full",
+    "arange",
+    "slice",
+    "where",
+    "cat",
+    "stack",
+    "searchsorted",
+    "defineScan",
+    "scope",
+    "showKernels",
+  ];
   const callables = [
     ...methods.map((name) => (self, args) => self[name](...args)),
     ...functions.map((name) => (_, args) => sw[name](...args)),
@@ -205,7 +258,19 @@ test("whatever the arguments, a call succeeds or throws a StridewiseError, and l
     const before = sw.memoryStats().storages;
     sw.scope(() => {
       const made = tensors();
-      const pool = [...made, ...made, ...plain, 0, 0, 0, 0, 0, 0, ...made.slice(0, 3).map((out) => ({ out }))];
+      const pool = [
+        ...made,
+        ...made,
+        ...plain,
+        0,
+        0,
+        0,
+        0,
+        0,
+        0,
+        made.slice(0, 2),
+        ...made.slice(0, 3).map((out) => ({ out })),
+      ];
       try {
         callables[callable % callables.length](
           made[self % made.length],

@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
 import { useEngine } from "../support/engine.ts";
-import { range } from "../support/reference.ts";
+import { range } from "../support/reference/indexing.ts";
 import { DTYPES } from "../support/values.ts";
 
 beforeAll(() => useEngine(2));

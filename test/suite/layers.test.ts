@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { expect, test } from "vitest";
 
-const LAYERS = ["index.ts", "tensor", "grad", "ops", "devices", "kernel", "core"];
+const LAYERS = ["index.ts", "io", "tensor", "grad", "ops", "devices", "kernel", "core"];
 
 const depthOf = (path) => LAYERS.indexOf(path.split(sep)[0]);
 
@@ -21,5 +21,5 @@ test("imports point one way", () => {
 });
 
 test("operators and gradients know no particular device", () => {
-  expect(imports.filter(([from, to]) => /^(ops|grad)/.test(from) && to.includes("cpu"))).toEqual([]);
+  expect(imports.filter(([from, to]) => /^(ops|grad)/.test(from) && /cpu|gpu|cuda/.test(to))).toEqual([]);
 });

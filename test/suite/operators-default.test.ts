@@ -1,8 +1,8 @@
 // Every operator against the reference under the default thresholds, with sizes on both sides of them.
 import { beforeAll, describe, test } from "vitest";
+import { CHECKS } from "../support/checks/index.ts";
 import { forAllDraws } from "../support/draw.ts";
 import { useEngine } from "../support/engine.ts";
-import { CHECKS } from "../support/operators.ts";
 
 beforeAll(() => useEngine(2));
 

@@ -4,7 +4,7 @@ import { widthOf } from "../../src/core/dtype.ts";
 import { overlap, selfOverlap } from "../../src/core/overlap.ts";
 import { View } from "../../src/core/view.ts";
 import * as sw from "../../src/index.ts";
-import { build, range } from "../support/reference.ts";
+import { build, range } from "../support/reference/indexing.ts";
 
 const views = fc
   .tuple(

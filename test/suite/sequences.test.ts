@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
+import { CHECKS } from "../support/checks/index.ts";
 import { forAllDraws } from "../support/draw.ts";
 import { TINY_THRESHOLDS, useEngine } from "../support/engine.ts";
-import { CHECKS } from "../support/operators.ts";
 import { guardStorages, runSequence } from "../support/sequences.ts";
 
 const expectGuardsIntact = guardStorages();

@@ -4,7 +4,7 @@ import { runInNewContext } from "node:vm";
 import { describe, expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
 import { expectSame, forAllDraws, seededRandom } from "../support/draw.ts";
-import { convert, range } from "../support/reference.ts";
+import { convert, range } from "../support/reference/indexing.ts";
 import { DTYPES, decode } from "../support/values.ts";
 
 describe("tensor", () => {

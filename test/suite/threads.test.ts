@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { cpuQuota } from "../../src/devices/cpu/threads/host.ts";
+import { cpuQuota } from "../../src/devices/platform/quota.node.ts";
 import * as sw from "../../src/index.ts";
 import { seededRandom } from "../support/draw.ts";
 import { useEngine } from "../support/engine.ts";

@@ -1,7 +1,7 @@
 // Random arguments for the property tests. fast-check draws and shrinks the structure; one seed gives the values.
 import fc from "fast-check";
 import * as sw from "../../src/index.ts";
-import { build, coordinatesOf, numelOf, range } from "./reference.ts";
+import { build, coordinatesOf, numelOf, range } from "./reference/indexing.ts";
 import { cast, decode, encode, INTEGERS, isSame, widthOf } from "./values.ts";
 
 export function seededRandom(seed) {
@@ -19,7 +19,32 @@ const FILLER = 0x5a;
 
 const unbiasedBelow = (count) => fc.noBias(fc.nat(count - 1));
 
-export function expectSame(tensor, expected, tolerance = 0) {
+/** The checks that wait for a device which cannot be read at once. */
+const pending = [];
+
+/** Hands `check` the tensors, or as soon as it can, their copies on the CPU. */
+function whenRead(tensors, check) {
+  if (tensors.every(({ device }) => device !== "webgpu")) check(...tensors);
+  else pending.push(Promise.all(tensors.map((tensor) => tensor.download())).then((copies) => check(...copies)));
+}
+
+/** `result` is a tensor, or a promise of one. */
+export function expectSame(result, expected, tolerance = 0) {
+  const check = (tensor) => compare(tensor, expected, tolerance);
+  if (result instanceof Promise) pending.push(result.then((tensor) => tensor.download()).then(check));
+  else whenRead([result], check);
+}
+
+/** Either may be a promise. For draws that wait. */
+export function expectSameBytes(...results) {
+  const bytesOf = async (result) => (await (await result).download()).toBytes();
+  const check = ([a, b]) => {
+    if (Buffer.compare(a, b) !== 0) throw new Error("the bytes differ");
+  };
+  pending.push(Promise.all(results.map(bytesOf)).then(check));
+}
+
+function compare(tensor, expected, tolerance) {
   const form = ({ dtype, shape }) => `${dtype} [${shape}]`;
   if (form(tensor) !== form(expected)) throw new Error(`got ${form(tensor)}, expected ${form(expected)}`);
   const actual = decode(tensor.toBytes(), tensor.dtype);
@@ -36,10 +61,16 @@ export class Draw {
   /** Every storage made, with the bytes that it must still hold outside any view that was written. */
   placed = [];
 
-  constructor(generate, mostElements) {
+  constructor(generate, mostElements, device) {
+    this.device = device;
     this.generate = generate;
     this.mostElements = mostElements;
     this.random = seededRandom(generate(fc.nat));
+  }
+
+  /** The name of an operator's form that works on this device. */
+  waiting(name) {
+    return this.device === "webgpu" && `${name}Async` in sw.Tensor.prototype ? `${name}Async` : name;
   }
 
   below(count) {
@@ -159,9 +190,9 @@ export class Draw {
       return into;
     };
     const bytes = spread(encode(data, dtype), new Uint8Array((lead + room + 3) * width).fill(FILLER));
-    const storage = sw.fromBytes(bytes, { dtype });
+    const storage = sw.fromBytes(bytes, { dtype, device: this.device });
     const view = storage.asStrided(shape, strides, offset);
-    this.placed.push({ storage, expected: () => (isWritten ? spread(view.toBytes(), bytes) : bytes) });
+    this.placed.push({ storage, view, expected: (read) => (isWritten ? spread(read.toBytes(), bytes) : bytes) });
     return isWritten ? view : view.expand(reference.shape);
   }
 
@@ -174,24 +205,35 @@ export class Draw {
   }
 
   expectNothingElseChanged() {
-    for (const { storage, expected } of this.placed) {
-      if (Buffer.compare(storage.toBytes(), expected()) !== 0) throw new Error("bytes outside the destination changed");
+    for (const { storage, view, expected } of this.placed) {
+      whenRead([storage, view], (whole, part) => {
+        if (Buffer.compare(whole.toBytes(), expected(part)) !== 0)
+          throw new Error("bytes outside the destination changed");
+      });
     }
   }
 }
 
-/** Runs `test(draw)` on seeded draws. Set STRIDEWISE_SEED and STRIDEWISE_RUNS (a factor) to search further. */
-export function forAllDraws({ runs, mostElements }, test) {
-  const property = fc.property(fc.gen(), (generate) => {
-    sw.scope(() => {
-      const draw = new Draw(generate, mostElements);
-      test(draw);
-      draw.expectNothingElseChanged();
-    });
-  });
-  fc.assert(property, {
+/**
+ * Runs `test(draw)` on seeded draws, and if it `waits` returns a promise. Set STRIDEWISE_SEED and STRIDEWISE_RUNS (a factor)
+ * to search further.
+ */
+export function forAllDraws({ runs, mostElements, device = "cpu", waits = device === "webgpu" }, test) {
+  const attempt = (generate) => {
+    const draw = new Draw(generate, mostElements, device);
+    test(draw);
+    draw.expectNothingElseChanged();
+  };
+  // No scope can span a wait, so these tensors are left to the garbage collector.
+  const property = waits
+    ? fc.asyncProperty(fc.gen(), async (generate) => {
+        attempt(generate);
+        await Promise.all(pending.splice(0));
+      })
+    : fc.property(fc.gen(), (generate) => sw.scope(() => attempt(generate)));
+  return fc.assert(property, {
     seed: Number(process.env.STRIDEWISE_SEED ?? 1),
     numRuns: runs * Number(process.env.STRIDEWISE_RUNS ?? 1),
-    endOnFailure: mostElements > 5000,
+    endOnFailure: mostElements > 5000 || device !== "cpu",
   });
 }

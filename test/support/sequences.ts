@@ -1,8 +1,10 @@
 // Random sequences of calls under a tiny heap, against a model in which each tensor is a list of cells.
+
 import { Arena } from "../../src/devices/cpu/memory/arena.ts";
 import * as sw from "../../src/index.ts";
 import { expectSame } from "./draw.ts";
-import * as reference from "./reference.ts";
+import * as reference from "./reference/indexing.ts";
+import { cumsum } from "./reference/scans.ts";
 import { cast } from "./values.ts";
 
 const { range } = reference;
@@ -73,7 +75,7 @@ const STEPS = {
   },
   share: (_, { tensor, memory, cells }) => new Entry(tensor.to("cpu"), memory, cells),
   scan: (_, { tensor, values }) =>
-    Entry.owning(tensor.cumsum(0, { dtype: tensor.dtype }), reference.cumsum(values, 0, tensor.dtype)),
+    Entry.owning(tensor.cumsum(0, { dtype: tensor.dtype }), cumsum(values, 0, tensor.dtype)),
   select(draw, { tensor, values }) {
     const mask = draw.mask(values.shape);
     return Entry.owning(
@@ -90,7 +92,7 @@ const STEPS = {
   },
   scanInPlace(_, { values }, entry) {
     entry.tensor.cumsum_(0);
-    entry.values = reference.cumsum(values, 0, values.dtype);
+    entry.values = cumsum(values, 0, values.dtype);
   },
   mirrorInPlace(_, { tensor, values }, entry) {
     tensor.copy_(tensor.get("::-1"));

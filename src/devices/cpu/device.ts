@@ -1,33 +1,47 @@
 import type {
   CheckTask,
-  Compaction,
   CompactTask,
   Device,
   GatherTask,
+  KernelSource,
   Launch,
   MapTask,
   ScanTask,
   ScatterTask,
+  SearchTask,
+  SortTask,
   Storage,
+  Workspace,
 } from "../device.ts";
 import { tuning } from "../tuning.ts";
 import { Heap } from "./memory/heap.ts";
-import { Runtime } from "./runtime.ts";
+import { type PoolSettings, Runtime } from "./runtime.ts";
 import { prepareCheck } from "./schedules/check.ts";
 import { prepareCompact } from "./schedules/compact.ts";
 import { prepareGather, prepareScatter } from "./schedules/indexed.ts";
 import { prepareMap } from "./schedules/map.ts";
 import { prepareScan } from "./schedules/scan.ts";
+import { prepareSearch } from "./schedules/search.ts";
+import { prepareSort } from "./schedules/sort.ts";
 
 export class CpuDevice implements Device {
   readonly name = "cpu";
+  readonly isGpu = false;
+  readonly canWait = true;
   readonly runtime = new Runtime();
   readonly heap: Heap = new Heap(this, this.runtime.arena, tuning.heapBudget);
   revision = 0;
 
-  /** Undefined restores the default. */
-  setThreads(threads: number | undefined): void {
-    this.runtime.setThreads(threads);
+  get trace(): Set<KernelSource> | undefined {
+    return this.runtime.trace;
+  }
+
+  set trace(kernels: Set<KernelSource> | undefined) {
+    this.runtime.trace = kernels;
+  }
+
+  startPool(settings: PoolSettings): void {
+    this.runtime.startPool(settings);
     this.revision++;
   }
 
@@ -54,8 +68,8 @@ export class CpuDevice implements Device {
     return prepareGather(this.runtime, task);
   }
 
-  scatter(task: ScatterTask): Launch {
-    return prepareScatter(this.runtime, task);
+  scatter(task: ScatterTask, workspace: Workspace): Launch {
+    return prepareScatter(this.runtime, task, workspace);
   }
 
   scan(task: ScanTask): Launch {
@@ -66,7 +80,15 @@ export class CpuDevice implements Device {
     return prepareScan(this.runtime, task, true);
   }
 
-  compact(task: CompactTask): Compaction {
+  sort(task: SortTask, workspace: Workspace): Launch {
+    return prepareSort(this.runtime, task, workspace);
+  }
+
+  search(task: SearchTask): Launch {
+    return prepareSearch(this.runtime, task);
+  }
+
+  compact(task: CompactTask): Launch {
     return prepareCompact(this.runtime, task);
   }
 }

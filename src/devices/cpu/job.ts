@@ -1,4 +1,5 @@
 import type { Frame } from "../device.ts";
+import { stepsOf } from "../streams.ts";
 import { tuning } from "../tuning.ts";
 import type { CachedKernel } from "./kernels.ts";
 import type { HeapStorage } from "./memory/heap.ts";
@@ -6,7 +7,7 @@ import { FAULT, PARAMETERS, PHASE } from "./memory/map.ts";
 import type { Runtime } from "./runtime.ts";
 import { parametersOf } from "./schedules/nest.ts";
 import { runAlone } from "./threads/pool.ts";
-import { stepsOf, type Tiling, tileCount } from "./tiling.ts";
+import { type Tiling, tileCount } from "./tiling.ts";
 
 const FIRST_WORD = PARAMETERS / 4;
 
@@ -73,14 +74,14 @@ export class Job {
   }
 
   /** Runs the tiles on whichever threads are there. */
-  run(): void {
-    if (this.isShared) this.#share(0, false);
-    else this.runInOrder();
+  run(first = 0, end = this.tiles): void {
+    if (this.isShared) this.#share(first, end, false);
+    else runAlone(this.kernel, first, end);
   }
 
   /** Runs the tiles from `first` on again: a pass that a lone thread would not have needed. */
   rerun(first: number): void {
-    if (this.isShared) this.#share(first, true);
+    if (this.isShared) this.#share(first, this.tiles, true);
     else this.runInOrder(first);
   }
 
@@ -88,13 +89,13 @@ export class Job {
     runAlone(this.kernel, first, this.tiles);
   }
 
-  #share(first: number, isExtra: boolean): void {
+  #share(first: number, end: number, isExtra: boolean): void {
     const { pool } = this.runtime;
     const start = performance.now();
-    const pace = pool.run(this.kernel, first, this.tiles);
+    const pace = pool.run(this.kernel, first, end);
     const elapsed = performance.now() - start;
     if (!isExtra) this.#pace = pace ?? this.#pace;
-    pool.review((isExtra ? 0 : this.#pace * this.tiles) - elapsed);
+    pool.review((isExtra ? 0 : this.#pace * (end - first)) - elapsed);
   }
 
   launch(frame: Frame): void {

@@ -2,9 +2,11 @@
 import assemble from "watr/compile";
 import format from "watr/print";
 import { BoundedCache } from "../../core/cache.ts";
+import { DeviceError } from "../../core/errors.ts";
 import { KernelBuilder } from "../../kernel/builder.ts";
+import type { KernelSource } from "../device.ts";
 import { MAX_PAGES } from "./memory/map.ts";
-import { instantiate } from "./threads/board.ts";
+import { instantiate, type TileRunner } from "./threads/board.ts";
 import type { CompiledKernel } from "./threads/pool.ts";
 import type { Code } from "./wasm/function.ts";
 import { printModule } from "./wasm/module.ts";
@@ -15,10 +17,7 @@ export interface Schedule<Variant> {
   write(k: KernelBuilder, variant: Variant): void;
 }
 
-export interface CachedKernel extends CompiledKernel {
-  readonly name: string;
-  text(): string;
-}
+export type CachedKernel = CompiledKernel & KernelSource;
 
 /** Formulas and combiners are known by their names. */
 function keyOf(variant: unknown): string {
@@ -39,6 +38,15 @@ export class KernelCache {
     return this.#kernels.get(key) ?? this.#kernels.set(key, this.#compile(schedule, variant));
   }
 
+  #instantiate(binary: Uint8Array<ArrayBuffer>): TileRunner {
+    try {
+      return instantiate(binary, this.memory);
+    } catch (cause) {
+      const needs = "it needs SIMD, and under a Content-Security-Policy, 'wasm-unsafe-eval'";
+      throw new DeviceError(`WebAssembly refused a kernel; ${needs} (${(cause as Error).message})`, { cause });
+    }
+  }
+
   #compile<Variant>({ name, write }: Schedule<Variant>, variant: Variant): CachedKernel {
     const print = (): Code => {
       const k = new KernelBuilder();
@@ -50,7 +58,7 @@ export class KernelCache {
       id: ++this.compiled,
       name,
       binary,
-      run: instantiate(binary, this.memory),
+      run: this.#instantiate(binary),
       text: () => format(print() as unknown[]),
     };
   }

@@ -1,30 +1,11 @@
 /** Cuts a nest of loops into tiles. A tile is a box: one block of each loop. */
-import { widthOf } from "../../core/dtype.ts";
+
+import { withoutHalves } from "../../core/dtype.ts";
 import { OutOfMemoryError } from "../../core/errors.ts";
 import type { Loop } from "../../core/loops.ts";
-import { numelOf, type Strides } from "../../core/shape.ts";
-import type { Operand, Slot } from "../device.ts";
+import { numelOf } from "../../core/shape.ts";
+import { type Stream, stepsOf } from "../streams.ts";
 import { tuning } from "../tuning.ts";
-
-/** An address that moves with the loops. Without a slot it is a plain counter. Offset and strides are in bytes. */
-export interface Stream {
-  readonly slot: Slot | undefined;
-  readonly offset: number;
-  readonly strides: Strides;
-  readonly width: number;
-}
-
-export function streamOf({ storage, dtype, offset, strides }: Operand): Stream {
-  const width = widthOf(dtype);
-  return { slot: storage, offset: offset * width, strides: strides.map((stride) => stride * width), width };
-}
-
-export function counterOf(strides: Strides): Stream {
-  return { slot: undefined, offset: 0, strides, width: 1 };
-}
-
-export const stridesOf = (streams: readonly Stream[]): Strides[] => streams.map(({ strides }) => strides);
-export const stepsOf = (loops: readonly Loop[]): number => numelOf(loops.map(({ size }) => size));
 
 /** Kernels count in 32 bits. Only broadcasting can get this far within the memory's limit. */
 export function requireCountable(count: number): void {
@@ -41,8 +22,9 @@ export function isRegular(stride: number, width: number): boolean {
 /** A rough time for one step of the innermost loop, from which tiles are sized. */
 export function streamingNanos(streams: readonly Stream[], loops: readonly Loop[]): number {
   const { size, strides } = loops.at(-1) as Loop;
-  const nanosOf = ({ width }: Stream, i: number): number =>
-    isRegular(strides[i], width) ? Math.abs(strides[i]) * tuning.byteNanos : tuning.stepNanos;
+  const nanosOf = ({ width, dtype }: Stream, i: number): number =>
+    (isRegular(strides[i], width) ? Math.abs(strides[i]) * tuning.byteNanos : tuning.stepNanos) +
+    (strides[i] !== 0 && withoutHalves(dtype) !== dtype ? tuning.halfNanos : 0);
   return streams.map(nanosOf).reduce((a, b) => a + b, tuning.stepNanos / size + tuning.byteNanos);
 }
 

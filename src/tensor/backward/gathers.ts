@@ -3,11 +3,10 @@ import { requireGrad } from "../../grad/common.ts";
 import * as indexing from "../../grad/indexing.ts";
 import { flip as flipView } from "../../ops/copies.ts";
 import { call, dimsOf, flagOf, integerOf, optionsOf } from "../checks.ts";
-import type { DimOption } from "../methods/gathers.ts";
 import { indexOf, viewOf } from "../operands.ts";
 import { type SparseGradient, sparseGradient } from "../sparse.ts";
 import { own, type Tensor } from "../tensor.ts";
-import type { IndexLike } from "../types.ts";
+import type { DimOption, IndexLike } from "../types.ts";
 
 import { differentiate } from "./differentiate.ts";
 

@@ -1,7 +1,8 @@
 import type { DType } from "../../core/dtype.ts";
 import { isScalar } from "../../core/scalar.ts";
 import * as masks from "../../grad/masks.ts";
-import { branchesOf, fillValueOf, maskOf, sourceOf } from "../operands.ts";
+import { fillValueOf, maskOf, sourceOf } from "../operands.ts";
+import { promotedPair } from "../promotion.ts";
 import type { Tensor } from "../tensor.ts";
 import type { FillValue, MaskLike, ValuesLike } from "../types.ts";
 
@@ -76,7 +77,7 @@ export function where(
   b: ValuesLike,
 ): [null, OfValue<DType>, OfValue<DType>] {
   return differentiate("where", grad, grad, (g) => {
-    const [ifTrue, ifFalse, dtype] = branchesOf(g.storage.device, a, b);
+    const [ifTrue, ifFalse, dtype] = promotedPair(g.storage.device, a, b);
     const mask = maskOf(g.storage.device, condition);
     return [
       null,

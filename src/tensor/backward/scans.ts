@@ -1,10 +1,30 @@
 import type { DType } from "../../core/dtype.ts";
+import type { Stored } from "../../devices/device.ts";
 import * as scans from "../../grad/scans.ts";
-import { integerOf, optionalDTypeOf, optionsOf } from "../checks.ts";
-import type { DTypeOption } from "../methods/scans.ts";
+import type { Real } from "../../ops/operator.ts";
+import type { Course } from "../../ops/scans.ts";
+import { optionalDTypeOf, optionsOf } from "../checks.ts";
+import {
+  courseOf,
+  EXCLUSIVE_SCAN_OPTIONS,
+  type ExclusiveScanOptions,
+  SCAN_OPTIONS,
+  type ScanOptions,
+} from "../course.ts";
 import type { Tensor } from "../tensor.ts";
-
+import type { DTypeOption } from "../types.ts";
 import { differentiate } from "./differentiate.ts";
+
+type AccumulatingOptions = ExclusiveScanOptions & DTypeOption<DType>;
+
+function accumulationOf(
+  input: Stored,
+  dim: unknown,
+  options: AccumulatingOptions | undefined,
+): [DType | undefined, ...Real<Course>] {
+  const given = optionsOf(options, ["dtype", ...EXCLUSIVE_SCAN_OPTIONS]);
+  return [optionalDTypeOf(given.dtype), ...courseOf(input, dim, given)];
+}
 
 /**
  * The gradient of `input.cumsum(dim)`.
@@ -16,10 +36,10 @@ export function cumsum<D extends DType>(
   grad: Tensor,
   input: Tensor<D>,
   dim: number,
-  options?: DTypeOption<DType>,
+  options?: AccumulatingOptions,
 ): [Tensor<D>, null] {
   return differentiate("cumsum", grad, input, (g, x) => [
-    ...scans.ofCumsum(g, x, integerOf(dim, "dim"), optionalDTypeOf(optionsOf(options, ["dtype"]).dtype)),
+    ...scans.ofCumsum(g, x, ...accumulationOf(x, dim, options)),
     null,
   ]);
 }
@@ -34,10 +54,10 @@ export function cumprod<D extends DType>(
   grad: Tensor,
   input: Tensor<D>,
   dim: number,
-  options?: DTypeOption<DType>,
+  options?: AccumulatingOptions,
 ): [Tensor<D>, null] {
   return differentiate("cumprod", grad, input, (g, x) => [
-    ...scans.ofCumprod(g, x, integerOf(dim, "dim"), optionalDTypeOf(optionsOf(options, ["dtype"]).dtype)),
+    ...scans.ofCumprod(g, x, ...accumulationOf(x, dim, options)),
     null,
   ]);
 }
@@ -48,9 +68,14 @@ export function cumprod<D extends DType>(
  * @example
  * sw.backward.logcumsumexp(sw.ones([2]), sw.zeros([2]), 0)[0]; // => [1.5, 0.5]
  */
-export function logcumsumexp<D extends DType>(grad: Tensor<D>, input: Tensor<D>, dim: number): [Tensor<D>, null] {
+export function logcumsumexp<D extends DType>(
+  grad: Tensor<D>,
+  input: Tensor<D>,
+  dim: number,
+  options?: ExclusiveScanOptions,
+): [Tensor<D>, null] {
   return differentiate("logcumsumexp", grad, input, (g, x) => [
-    ...scans.ofLogcumsumexp(g, x, integerOf(dim, "dim")),
+    ...scans.ofLogcumsumexp(g, x, ...courseOf(x, dim, optionsOf(options, EXCLUSIVE_SCAN_OPTIONS))),
     null,
   ]);
 }
@@ -61,9 +86,14 @@ export function logcumsumexp<D extends DType>(grad: Tensor<D>, input: Tensor<D>,
  * @example
  * sw.backward.cummax(sw.ones([3]), sw.tensor([2, 5, 1]), 0)[0]; // => [1, 2, 0]
  */
-export function cummax<D extends DType>(grad: Tensor<D>, input: Tensor<D>, dim: number): [Tensor<D>, null] {
+export function cummax<D extends DType>(
+  grad: Tensor<D>,
+  input: Tensor<D>,
+  dim: number,
+  options?: ScanOptions,
+): [Tensor<D>, null] {
   return differentiate("cummax", grad, input, (g, x) => [
-    ...scans.ofCumulativeExtreme(g, x, integerOf(dim, "dim"), "max"),
+    ...scans.ofCumulativeExtreme(g, x, "max", ...courseOf(x, dim, optionsOf(options, SCAN_OPTIONS))),
     null,
   ]);
 }
@@ -74,9 +104,14 @@ export function cummax<D extends DType>(grad: Tensor<D>, input: Tensor<D>, dim: 
  * @example
  * sw.backward.cummin(sw.ones([3]), sw.tensor([2, 5, 1]), 0)[0]; // => [2, 0, 1]
  */
-export function cummin<D extends DType>(grad: Tensor<D>, input: Tensor<D>, dim: number): [Tensor<D>, null] {
+export function cummin<D extends DType>(
+  grad: Tensor<D>,
+  input: Tensor<D>,
+  dim: number,
+  options?: ScanOptions,
+): [Tensor<D>, null] {
   return differentiate("cummin", grad, input, (g, x) => [
-    ...scans.ofCumulativeExtreme(g, x, integerOf(dim, "dim"), "min"),
+    ...scans.ofCumulativeExtreme(g, x, "min", ...courseOf(x, dim, optionsOf(options, SCAN_OPTIONS))),
     null,
   ]);
 }

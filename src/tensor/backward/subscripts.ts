@@ -66,7 +66,9 @@ export function index<D extends DType>(
   return differentiate("index", grad, input, (g, x) => {
     const resolved = resolve(x, indicesOf(x, indices));
     return [
-      indexing.ofReadingAdvanced(g, resolved.view, positionsOf(resolved), resolved.placements, false).reshape(x.shape),
+      indexing
+        .ofReadingAdvanced(g, resolved.view, ...positionsOf(resolved, false, { shape: g.shape, broadcasts: false }))
+        .reshape(x.shape),
       null,
     ];
   });
@@ -89,14 +91,12 @@ export function indexPut<D extends DType>(
     requireGrad(g, x.dtype, x.shape);
     const request = writes.putting(x, values, optionsOf(options, ["accumulate"]));
     const resolved = resolve(x, indicesOf(x, indices));
-    const { view, placements } = resolved;
+    const { view } = resolved;
     const [ofInput, ofValues] = indexing.ofWritingAdvanced(
       g.reshape(view.shape),
       view,
       ...request,
-      positionsOf(resolved),
-      placements,
-      false,
+      ...positionsOf(resolved, false, { shape: request[0].shape, broadcasts: true }),
     );
     return [ofInput.reshape(x.shape), null, isScalar(values) ? null : ofValues];
   });

@@ -1,8 +1,19 @@
 import { DTYPES, type DType, type QuantizedDType } from "../../core/dtype.ts";
 import { DTypeError } from "../../core/errors.ts";
-import type { DeviceName } from "../../devices/device.ts";
+import type { DeviceName, Stored } from "../../devices/device.ts";
 import { assign, clone, contiguous, flip } from "../../ops/copies.ts";
-import { call, choiceOf, deviceOf, dimsOf, dtypeOf, optionsOf, quantizationOf } from "../checks.ts";
+import { movedTo, startTransfer, transfer } from "../../ops/transfer.ts";
+import {
+  call,
+  callAsync,
+  choiceOf,
+  DEVICE_NAMES,
+  deviceOf,
+  dimsOf,
+  dtypeOf,
+  optionsOf,
+  quantizationOf,
+} from "../checks.ts";
 import type { Handle, Quantization } from "../lifetime.ts";
 import { assignedOf, fillValueOf, handleOf, moving, quantized, realViewOf, storedOf, viewOf } from "../operands.ts";
 import { own, type Tensor } from "../tensor.ts";
@@ -51,15 +62,31 @@ export class CopyMethods<D extends DType> {
   to(this: Tensor<D>, target: DType | DeviceName): Tensor {
     return call("to", () => {
       const input = storedOf(this);
-      const isDevice = ["cpu", "cuda", "webgpu"].includes(target);
-      if (target === input.dtype || (isDevice && deviceOf(target) === input.storage.device))
-        return own(input, this.quantization);
-      return own(clone(input, dtypeOf(target)));
+      if (DEVICE_NAMES.includes(target as DeviceName)) return own(movedTo(deviceOf(target), input), this.quantization);
+      return target === input.dtype ? own(input, this.quantization) : own(clone(input, dtypeOf(target)));
     });
   }
 
   /**
-   * Overwrites every element from `source`, which is broadcast and converted. It may overlap this tensor.
+   * A copy on the CPU, from any device.
+   *
+   * @example
+   * const copy = await sw.ones([2]).download();
+   * copy.device; // => "cpu"
+   */
+  async download(this: Tensor<D>): Promise<Tensor<D>> {
+    const input = call("download", () => storedOf(this));
+    const { isGpu, canWait } = input.storage.device;
+    const copyNow = (): Stored => (isGpu ? transfer(input, deviceOf()) : clone(input, input.dtype));
+    const copy = canWait
+      ? copyNow
+      : await callAsync("download", () => call("download", () => startTransfer(input, deviceOf())));
+    return call("download", () => own(copy(), this.quantization));
+  }
+
+  /**
+   * Overwrites every element from `source`, which is broadcast and converted. It may overlap this tensor, or be on
+   * another device.
    *
    * @example
    * const x = sw.arange(4);
@@ -67,7 +94,7 @@ export class CopyMethods<D extends DType> {
    * x; // => [0, 0, 1, 2]
    */
   copy_(this: Tensor<D>, source: ValuesLike): Tensor<D> {
-    call("copy_", () => assign(storedOf(this), assignedOf(handleOf(this), source)));
+    call("copy_", () => assign(storedOf(this), assignedOf(handleOf(this), source, movedTo)));
     return this;
   }
 

@@ -9,11 +9,7 @@ import {
 import { call, integerOf, optionsOf } from "../checks.ts";
 import { indexOf, moving } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
-import type { IndexLike, OutOption } from "../types.ts";
-
-export interface DimOption {
-  readonly dim?: number | undefined;
-}
+import type { DimOption, IndexLike, OutOption } from "../types.ts";
 
 /** Operators that read through an index. */
 export class GatherMethods<D extends DType> {

@@ -1,11 +1,27 @@
-import type { ComplexDType, DType, FloatDType } from "../../core/dtype.ts";
+import type { DType } from "../../core/dtype.ts";
 import { ArgumentError } from "../../core/errors.ts";
 import { range } from "../../core/shape.ts";
+import type { Stored } from "../../devices/device.ts";
 import * as masks from "../../ops/masks.ts";
-import { call, deviceOf, dimsOf, flagOf, optionsOf } from "../checks.ts";
-import { branchesOf, fillValueOf, inPlace, maskOf, moving, outOf, resultOf, sourceOf, viewOf } from "../operands.ts";
+import { countNonzero } from "../../ops/reductions.ts";
+import { allocateView } from "../../ops/temporaries.ts";
+import { call, dimsOf, flagOf, optionsOf } from "../checks.ts";
+import { afterCounting } from "../counting.ts";
+import {
+  deviceAmong,
+  fillValueOf,
+  inPlace,
+  maskOf,
+  moving,
+  outOf,
+  resultOf,
+  sourceOf,
+  storedOf,
+  viewOf,
+} from "../operands.ts";
+import { promotedPair } from "../promotion.ts";
 import { own, type Tensor } from "../tensor.ts";
-import type { FillValue, MaskLike, OutOption, ValuesLike } from "../types.ts";
+import type { FillValue, MaskLike, OutOption, PromotedPair, ValuesLike } from "../types.ts";
 
 function maskedFill<D extends DType>(
   out: Tensor | undefined,
@@ -32,6 +48,20 @@ function maskedScatter<D extends DType>(
     masks.maskedScatter(outOf(out), input, maskOf(input.storage.device, mask), sourceOf(input, source)),
   );
 }
+
+type NonzeroOptions<AsTuple> = { readonly asTuple?: AsTuple | undefined } & OutOption<"int64">;
+
+function locating(
+  tensor: Tensor,
+  options: NonzeroOptions<boolean> | undefined,
+): [input: Stored, asTuple: boolean, out: Tensor | undefined] {
+  const { asTuple, out } = optionsOf(options, ["asTuple", "out"]);
+  if (!flagOf(asTuple, "asTuple", false)) return [viewOf(tensor), false, out];
+  if (out !== undefined) throw new ArgumentError("out cannot be given with asTuple");
+  return [viewOf(tensor).atLeast1d(), true, undefined];
+}
+
+const columnsOf = (rows: Stored): Tensor[] => range(rows.shape[1]).map((dim) => own(rows.select(1, dim)));
 
 /** Operators that take a mask, which broadcasts against the tensor, or that find where a tensor is not zero. */
 export class MaskMethods<D extends DType> {
@@ -70,6 +100,28 @@ export class MaskMethods<D extends DType> {
   }
 
   /**
+   * {@link Tensor.maskedSelect | maskedSelect} for any device. WebGPU cannot tell the result's size without waiting.
+   *
+   * @example
+   * await sw.tensor([1, 2]).maskedSelectAsync([false, true]); // => [2]
+   */
+  maskedSelectAsync(this: Tensor<D>, mask: MaskLike, options?: OutOption<D>): Promise<Tensor<D>> {
+    return afterCounting<Tensor<D>>("maskedSelectAsync", () => {
+      const input = storedOf(this);
+      const { device } = input.storage;
+      if (device.canWait || optionsOf(options, ["out"]).out !== undefined)
+        return { result: this.maskedSelect(mask, options) };
+      const chooser = maskOf(device, mask);
+      return {
+        masks: [chooser.expand(masks.maskedShape(chooser, input))],
+        operands: [input, chooser],
+        finish: ([count], [values, chosen]) =>
+          own<D>(masks.maskedSelect(allocateView(device, input.dtype, [count]), values, chosen), this.quantization),
+      };
+    });
+  }
+
+  /**
    * A copy with the elements of `source`, in row-major order, wherever the mask is true. Any left over are ignored.
    *
    * @example
@@ -100,17 +152,36 @@ export class MaskMethods<D extends DType> {
    * x.get(...x.nonzero({ asTuple: true })); // => [5, 6]
    */
   nonzero(this: Tensor<D>, options: { readonly asTuple: true }): Tensor<"int64">[];
-  nonzero(this: Tensor<D>, options?: { readonly asTuple?: false | undefined } & OutOption<"int64">): Tensor<"int64">;
-  nonzero(
-    this: Tensor<D>,
-    options?: { readonly asTuple?: boolean | undefined } & OutOption<"int64">,
-  ): Tensor | Tensor[] {
+  nonzero(this: Tensor<D>, options?: NonzeroOptions<false>): Tensor<"int64">;
+  nonzero(this: Tensor<D>, options?: NonzeroOptions<boolean>): Tensor | Tensor[] {
     return call("nonzero", () => {
-      const { asTuple, out } = optionsOf(options, ["asTuple", "out"]);
-      if (!flagOf(asTuple, "asTuple", false)) return resultOf(out, masks.nonzero(outOf(out), viewOf(this)));
-      if (out !== undefined) throw new ArgumentError("out cannot be given with asTuple");
-      const rows = masks.nonzero(undefined, viewOf(this).atLeast1d());
-      return range(rows.shape[1]).map((dim) => own(rows.select(1, dim)));
+      const [input, asTuple, out] = locating(this, options);
+      const rows = masks.nonzero(outOf(out), input);
+      return asTuple ? columnsOf(rows) : resultOf(out, rows);
+    });
+  }
+
+  /**
+   * {@link Tensor.nonzero | nonzero} for any device. WebGPU cannot tell the result's size without waiting.
+   *
+   * @example
+   * await sw.tensor([0, 5, 6]).nonzeroAsync(); // => [[1], [2]]
+   */
+  nonzeroAsync(this: Tensor<D>, options: { readonly asTuple: true }): Promise<Tensor<"int64">[]>;
+  nonzeroAsync(this: Tensor<D>, options?: NonzeroOptions<false>): Promise<Tensor<"int64">>;
+  nonzeroAsync(this: Tensor<D>, options?: NonzeroOptions<boolean>): Promise<Tensor | Tensor[]> {
+    return afterCounting<Tensor | Tensor[]>("nonzeroAsync", () => {
+      const [input, asTuple, out] = locating(this, options);
+      const { device } = input.storage;
+      if (device.canWait || out !== undefined) return { result: this.nonzero(options as NonzeroOptions<false>) };
+      return {
+        masks: [input],
+        operands: [input],
+        finish([count], [held]) {
+          const rows = masks.nonzero(allocateView(device, "int64", [count, input.rank]), held);
+          return asTuple ? columnsOf(rows) : own(rows);
+        },
+      };
     });
   }
 
@@ -127,7 +198,7 @@ export class MaskMethods<D extends DType> {
   ): Tensor<"int64"> {
     return call("countNonzero", () => {
       const { dim = [], out } = optionsOf(options, ["dim", "out"]);
-      return resultOf(out, masks.countNonzero(outOf(out), viewOf(this), dimsOf(dim, "dim")));
+      return resultOf(out, countNonzero(outOf(out), viewOf(this), dimsOf(dim, "dim"), false, undefined));
     });
   }
 }
@@ -139,29 +210,15 @@ export class MaskMethods<D extends DType> {
  * @example
  * sw.where([true, false], sw.tensor([1, 2]), 0); // => [1, 0]
  */
-export function where<D extends DType>(
+export function where<A extends ValuesLike, B extends ValuesLike>(
   condition: MaskLike,
-  a: Tensor<D>,
-  b: Tensor<NoInfer<D>>,
-  options?: OutOption<D>,
-): Tensor<D>;
-export function where<D extends FloatDType | ComplexDType>(
-  condition: MaskLike,
-  a: Tensor<D>,
-  b: number,
-  options?: OutOption<D>,
-): Tensor<D>;
-export function where<D extends FloatDType | ComplexDType>(
-  condition: MaskLike,
-  a: number,
-  b: Tensor<D>,
-  options?: OutOption<D>,
-): Tensor<D>;
-export function where(condition: MaskLike, a: ValuesLike, b: ValuesLike, options?: OutOption<DType>): Tensor;
-export function where(condition: MaskLike, a: ValuesLike, b: ValuesLike, options?: OutOption<DType>): Tensor {
+  a: A,
+  b: B,
+  options?: OutOption<NoInfer<PromotedPair<A, B>>>,
+): Tensor<PromotedPair<A, B>> {
   return call("where", () => {
     const { out } = optionsOf(options, ["out"]);
-    const mask = maskOf(deviceOf(), condition);
-    return resultOf(out, masks.where(outOf(out), mask, ...branchesOf(mask.storage.device, a, b)));
+    const mask = maskOf(deviceAmong([a, b, condition, out]), condition);
+    return resultOf(out, masks.where(outOf(out), mask, ...promotedPair(mask.storage.device, a, b)));
   });
 }

@@ -1,10 +1,13 @@
-import type { DType } from "../../core/dtype.ts";
-import { formatList, ShapeError } from "../../core/errors.ts";
+import { partsOf } from "../../core/arrays.ts";
+import { type DType, isComplex } from "../../core/dtype.ts";
+import { DTypeError, formatList, ShapeError, UnsupportedError } from "../../core/errors.ts";
 import type { Nested } from "../../core/nested.ts";
+import { contiguous } from "../../ops/copies.ts";
 import { call, flagOf, functionOf, optionsOf, requireSettled } from "../checks.ts";
 import { downloadBytes, downloadNested, downloadParts, downloadScalar, withParts } from "../download.ts";
 import { formatTensor } from "../format.ts";
-import { handleOf, realViewOf, storedOf } from "../operands.ts";
+import { isSharedDType } from "../neighbours.ts";
+import { handleOf, realViewOf, storedOf, viewOf } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
 import type { BigElementOf, ElementOf, StoredArrayOf, TypedArrayOf } from "../types.ts";
 
@@ -69,8 +72,42 @@ export class ReadMethods<D extends DType> {
   }
 
   /**
-   * Lends a contiguous tensor's own memory, to read or write, and returns what `use` returns. The array must not be
-   * kept: afterwards its memory may belong to another tensor.
+   * A copy as a tensor of onnxruntime or transformers.js, given that library's `Tensor` class.
+   *
+   * @example
+   * const { dims, type } = sw.zeros([2, 3]).toOnnx(ort.Tensor);
+   * [dims, type]; // => [[2, 3], "float32"]
+   */
+  toOnnx<Made>(this: Tensor<D>, TensorClass: new (type: never, data: never, dims: number[]) => Made): Made {
+    return call("toOnnx", () => {
+      const view = viewOf(this);
+      const { dtype, shape } = view;
+      functionOf(TensorClass, "the class");
+      if (!isSharedDType(dtype)) throw new DTypeError(`those libraries have no ${dtype}; convert it with to()`);
+      // A bool may be stored as any byte but zero.
+      const bytes = downloadBytes(dtype === "bool" ? contiguous(view, "uint8") : view);
+      return new TensorClass(dtype as never, partsOf(bytes, dtype) as never, [...shape]);
+    });
+  }
+
+  /**
+   * A copy as an array of scijs, given its `ndarray` function. The elements are those of `toTypedArray`.
+   *
+   * @example
+   * sw.tensor([[1, 2], [3, 4]]).toNdarray(ndarray).get(1, 0); // => 3
+   */
+  toNdarray<Made>(this: Tensor<D>, ndarray: (data: TypedArrayOf<D>, shape: number[]) => Made): Made {
+    return call("toNdarray", () => {
+      const view = viewOf(this);
+      functionOf(ndarray, "ndarray");
+      if (isComplex(view.dtype)) throw new DTypeError(`an ndarray cannot hold ${view.dtype}`);
+      return ndarray(downloadParts(view) as TypedArrayOf<D>, [...view.shape]);
+    });
+  }
+
+  /**
+   * Lends a contiguous CPU tensor's own memory, to read or write, and returns what `use` returns. The array must not
+   * be kept: afterwards its memory may belong to another tensor.
    *
    * @example
    * const x = sw.zeros([3]);
@@ -81,6 +118,7 @@ export class ReadMethods<D extends DType> {
     return call("borrow", () => {
       const view = storedOf(this);
       functionOf(use, "the callback");
+      if (view.storage.device.isGpu) throw new UnsupportedError(`a GPU's memory cannot be lent; call to("cpu") first`);
       if (!view.isContiguous())
         throw new ShapeError("the tensor's elements have gaps or are out of order; call contiguous() first");
       const result = withParts(view, (parts) => use(parts as StoredArrayOf<D>));

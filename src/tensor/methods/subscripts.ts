@@ -1,7 +1,18 @@
 import type { DType } from "../../core/dtype.ts";
 import { ArgumentError } from "../../core/errors.ts";
-import { assignTo, putIndexed, read, resolve, resolveBooleans } from "../../ops/subscripts.ts";
+import type { Stored } from "../../devices/device.ts";
+import {
+  assignTo,
+  isMask,
+  putIndexed,
+  type Resolved,
+  read,
+  readCounted,
+  resolve,
+  resolveBooleans,
+} from "../../ops/subscripts.ts";
 import { call, optionsOf } from "../checks.ts";
+import { afterCounting } from "../counting.ts";
 import { assignedOf, handleOf, indicesOf, itemsOf, moving, outOf, resultOf, storedOf, viewOf } from "../operands.ts";
 import { borrowFrom, own, type Tensor } from "../tensor.ts";
 import type { IndexOrMask, OutOption, SubscriptItem, ValuesLike } from "../types.ts";
@@ -19,6 +30,14 @@ function indexPut<D extends DType>(
   const input = viewOf(tensor);
   const [source, , how] = putting(input, values, options);
   return resultOf(out, putIndexed(outOf(out), input, indicesOf(input, indices), source, how));
+}
+
+/** The result of a subscript, if that is a view. */
+function viewFor(resolved: Resolved, items: readonly unknown[]): Stored | undefined {
+  const { view, indices, placements } = resolved;
+  if (indices.length === 0) return view;
+  const areBooleans = indices[0].rank === 0 && placements.every(([, , item]) => typeof items[item] === "boolean");
+  return areBooleans ? resolveBooleans(resolved, !items.includes(false)) : undefined;
 }
 
 export class SubscriptMethods<D extends DType> {
@@ -39,14 +58,31 @@ export class SubscriptMethods<D extends DType> {
       const handle = handleOf(this);
       const input = handle.liveView;
       const resolved = resolve(input, itemsOf(input, items));
-      if (resolved.indices.length === 0) return borrowFrom(handle, resolved.view);
-      if (
-        resolved.indices[0].rank === 0 &&
-        resolved.placements.every(([, , item]) => typeof items[item] === "boolean")
-      ) {
-        return borrowFrom(handle, resolveBooleans(resolved, !items.includes(false)));
-      }
-      return own(read(resolved, true), handle.quantization);
+      const view = viewFor(resolved, items);
+      return view ? borrowFrom(handle, view) : own(read(resolved, true), handle.quantization);
+    });
+  }
+
+  /**
+   * {@link Tensor.get | get} for any device. With a mask, WebGPU cannot tell the result's size without waiting.
+   *
+   * @example
+   * await sw.tensor([[1, 2], [3, 4]]).getAsync([false, true], 0); // => [3]
+   */
+  getAsync(this: Tensor<D>, ...items: SubscriptItem[]): Promise<Tensor<D>> {
+    return afterCounting<Tensor<D>>("getAsync", () => {
+      const input = storedOf(this);
+      if (input.storage.device.canWait) return { result: this.get(...items) };
+      const resolved = resolve(input, itemsOf(input, items));
+      const [view, masks] = [viewFor(resolved, items), resolved.indices.filter(isMask)];
+      if (view) return { result: borrowFrom<D>(handleOf(this), view) };
+      if (masks.length === 0) return { result: own<D>(read(resolved, true), this.quantization) };
+      return {
+        masks,
+        operands: [resolved.view, ...resolved.indices],
+        finish: (counts, [held, ...indices]) =>
+          own<D>(readCounted({ ...resolved, view: held, indices }, counts), this.quantization),
+      };
     });
   }
 

@@ -1,26 +1,34 @@
+import { copyInto, copyOf } from "#cpu";
 import { DeviceError, formatBytes, OutOfMemoryError } from "../../../core/errors.ts";
 import { ALIGNMENT, Allocator, type Block } from "./allocator.ts";
-import { copyInto, copyOf } from "./bytes.ts";
 import { HEAP_START, MAX_PAGES, PAGE_BYTES } from "./map.ts";
 
 /** Growing has a fixed cost, and pages cost nothing until they are touched. */
 const LEAST_GROWTH = 2 ** 25;
 
-function createMemory(): WebAssembly.Memory {
+const LEAST_PAGES = 2 ** 12;
+
+/** A phone may refuse to set aside all the addresses, so fewer are asked for then. */
+function reserve(pages: number): { memory: WebAssembly.Memory; pages: number } {
   try {
-    return new WebAssembly.Memory({ initial: HEAP_START / PAGE_BYTES, maximum: MAX_PAGES, shared: true });
+    return {
+      memory: new WebAssembly.Memory({ initial: HEAP_START / PAGE_BYTES, maximum: pages, shared: true }),
+      pages,
+    };
   } catch (cause) {
+    if (pages > LEAST_PAGES) return reserve(pages / 2);
     throw new DeviceError("could not reserve WebAssembly memory; is the address space limited (ulimit -v)?", { cause });
   }
 }
 
 /** WebAssembly's memory, which grows on demand and never shrinks. */
 export class Arena {
-  readonly memory = createMemory();
+  readonly #reserved = reserve(MAX_PAGES);
+  readonly memory = this.#reserved.memory;
   /** The fixed regions. A view of shared memory stays valid when it grows. */
   readonly words = new Int32Array(this.memory.buffer, 0, HEAP_START / 4);
   /** The bytes that storages can take, at most and so far. */
-  readonly capacity = MAX_PAGES * PAGE_BYTES - HEAP_START;
+  readonly capacity = this.#reserved.pages * PAGE_BYTES - HEAP_START;
   size = 0;
 
   readonly #allocator = new Allocator(HEAP_START);

@@ -39,12 +39,9 @@ export class HeapStorage implements Storage {
 
   constructor(
     private readonly heap: Heap,
+    readonly device: Device,
     readonly bytes: number,
   ) {}
-
-  get device(): Device {
-    return this.heap.device;
-  }
 
   get isResident(): boolean {
     return this.block !== undefined;
@@ -67,6 +64,14 @@ export class HeapStorage implements Storage {
     this.patience = Math.max(this.patience, SUPPLIED_BUDGETS * this.heap.budget);
     this.heap.use(this);
     this.heap.arena.write(this.address + start, bytes);
+  }
+
+  compose(fill: (bytes: Uint8Array) => void): void {
+    this.access(0, this.bytes, fill);
+  }
+
+  stream(start: number, length: number, take: (distance: number, bytes: Uint8Array) => void): void {
+    this.access(start, length, (bytes) => take(0, bytes));
   }
 
   read(start: number, length: number): Uint8Array {
@@ -129,7 +134,7 @@ export class Heap {
   }
 
   allocate(bytes: number): HeapStorage {
-    const storage = new HeapStorage(this, bytes);
+    const storage = new HeapStorage(this, this.device, bytes);
     storage.patience = IDLE_SIZES * bytes;
     this.#admit(storage);
     return storage;

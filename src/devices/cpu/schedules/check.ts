@@ -5,12 +5,13 @@ import { contiguousStrides } from "../../../core/shape.ts";
 import { faultBits, wrappedPlace } from "../../../kernel/bounds.ts";
 import { constant, integerType, load, sizeOf } from "../../../kernel/ir.ts";
 import type { CheckTask, Frame, Launch } from "../../device.ts";
+import { counterOf, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { CachedKernel, Schedule } from "../kernels.ts";
 import { FAULT } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
-import { chooseBlocks, counterOf, requireCountable, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
+import { chooseBlocks, requireCountable, streamingNanos } from "../tiling.ts";
 import { foldLanes, placeAt, placesAlong, readElement } from "./lanes.ts";
 import { cover, enterNest, type LoopForm, nestForm, u32, vectorForm, walk } from "./nest.ts";
 

@@ -5,12 +5,20 @@
 import { widthOf } from "../../../core/dtype.ts";
 import { type Loop, planLoops } from "../../../core/loops.ts";
 import { contiguousStrides } from "../../../core/shape.ts";
-import type { CompactAction, Compaction, CompactTask } from "../../device.ts";
+import {
+  applyCountRule,
+  type CompactAction,
+  type CompactTask,
+  type Frame,
+  type Launch,
+  type Operand,
+} from "../../device.ts";
+import { counterOf, type Stream, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import { TILE_NOTES } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
-import { chooseBlocks, counterOf, type Stream, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
+import { chooseBlocks, streamingNanos } from "../tiling.ts";
 import { counting, locating, type MaskVariant, moving } from "./compact-kernels.ts";
 import { nestForm, vectorForm } from "./nest.ts";
 import { prepareTable } from "./shuffles.ts";
@@ -19,18 +27,27 @@ import { prepareTable } from "./shuffles.ts";
 function streamsOf(action: CompactAction, { shape }: CompactTask["mask"]): Stream[] {
   if (action.kind === "count") return [];
   const still = shape.map(() => 0);
-  const packed = action.kind === "place" ? streamOf(action.packed) : { slot: action.packed, offset: 0, width: 1 };
+  const packed = action.kind === "place" ? streamOf(action.packed) : { ...counterOf(still), slot: action.packed };
   return [
     action.kind === "locate" ? counterOf(contiguousStrides(shape)) : streamOf(action.values),
     { ...packed, strides: still },
   ];
 }
 
-export function prepareCompact(runtime: Runtime, { mask, action }: CompactTask): Compaction {
+const COUNT = new BigInt64Array(1);
+const COUNT_BYTES = new Uint8Array(COUNT.buffer);
+
+function writeCount({ storage: slot, offset }: Operand, count: number, frame: Frame): void {
+  const view = frame[slot.index];
+  COUNT[0] = BigInt(count);
+  view.storage.write((view.offset + offset) * slot.width, COUNT_BYTES);
+}
+
+export function prepareCompact(runtime: Runtime, { mask, action, count: rule }: CompactTask): Launch {
   const streams = [streamOf(mask), ...streamsOf(action, mask)];
   const loops = planLoops(mask.shape, stridesOf(streams), () => (action.kind === "count" ? "free" : "ordered"));
   const row = loops[loops.length - 1];
-  const longest = loops.length > 1 ? tuning.shortRow : 0;
+  const longest = loops.length > 1 ? tuning.shortMaskRow : 0;
   const nanos = streamingNanos(streams, loops) + (action.kind === "locate" ? tuning.stepNanos / 2 : 0);
   const blocks = chooseBlocks(loops, { nanos, isWhole: (loop) => loop === row && row.size <= longest });
   const variantOf = (nest: readonly Loop[]): MaskVariant => ({
@@ -64,17 +81,16 @@ export function prepareCompact(runtime: Runtime, { mask, action }: CompactTask):
   }
 
   const { words } = runtime.arena;
-  return {
-    count(frame) {
-      counter.launch(frame);
-      let total = 0;
-      for (let note = TILE_NOTES / 4, last = note + counter.tiles; note <= last; note++) {
-        const count = note < last ? words[note] : 0;
-        words[note] = total;
-        total += count;
-      }
-      return total;
-    },
-    act: (frame) => actor?.launch(frame),
+  return (frame) => {
+    counter.launch(frame);
+    let total = 0;
+    for (let note = TILE_NOTES / 4, last = note + counter.tiles; note <= last; note++) {
+      const count = note < last ? words[note] : 0;
+      words[note] = total;
+      total += count;
+    }
+    applyCountRule(rule, total, frame);
+    if (action.kind === "count" && action.total) writeCount(action.total, total, frame);
+    else if (total > 0) actor?.launch(frame);
   };
 }

@@ -40,15 +40,16 @@ const UPDATE_GROUP = 4;
 type PlaceRule = typeof plainPlace;
 type Visitor = (pointers: Pointers) => void;
 
-class Lookups {
+export class Lookups {
   readonly #axes: { size: Value; sizes: Divisor[]; strides: Value[] }[];
 
   constructor(
     private readonly k: KernelBuilder,
     private readonly variant: IndexedVariant,
     { extra }: Nest,
+    firstExtra = 0,
   ) {
-    let next = 0;
+    let next = firstExtra;
     this.#axes = variant.lookups.map(({ strides }) => ({
       size: k.let("limit", extra("size", next++).to("u64")),
       sizes: strides.slice(1).map(() => divisorOf(k, extra("axisSize", next++))),

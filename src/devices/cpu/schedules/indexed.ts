@@ -2,7 +2,8 @@
 import { widthOf } from "../../../core/dtype.ts";
 import { type Loop, planLoops, type Role, singleStep } from "../../../core/loops.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
-import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask } from "../../device.ts";
+import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask, Workspace } from "../../device.ts";
+import { type Stream, stepsOf, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
@@ -11,18 +12,15 @@ import {
   chooseBlocks,
   isRegular,
   requireCountable,
-  type Stream,
   sharedColumns,
-  stepsOf,
   streamingNanos,
-  streamOf,
-  stridesOf,
   type Tiling,
   tileCount,
 } from "../tiling.ts";
 import { throwFirstFault } from "./check.ts";
 import { gatherSchedule, type IndexedVariant, scatterSchedule } from "./indexed-kernel.ts";
 import { nestForm, vectorForm } from "./nest.ts";
+import { preparePartition } from "./partition.ts";
 import { elementwise } from "./row.ts";
 
 /** A gather or a scatter with its loops chosen. */
@@ -94,8 +92,8 @@ class IndexedNest {
     return this.loops.length > 1 && (inner.size <= tuning.shortRow || isWholeLines) ? inner : undefined;
   }
 
-  job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
-    const { runtime, streams, row, moved } = this;
+  describe(update: Formula | undefined, tiling: Tiling): { variant: IndexedVariant; extras: number[] } {
+    const { streams, row, moved } = this;
     const width = widthOf(this.indexed.base.dtype);
     const extras: number[] = [];
     const lookups = this.indexed.lookups.map(({ index, axes, check }) => {
@@ -108,7 +106,7 @@ class IndexedNest {
       return { dtype: index.dtype, strides: strides.map((stride) => (stride === width ? stride : undefined)) };
     });
     const inner = vectorForm(this.loops[this.loops.length - 1], streams, this.#shortLoop?.size);
-    const kernel = runtime.kernels.get(schedule, {
+    const variant = {
       work: elementwise(
         this.operands.map(({ dtype }) => dtype),
         update ?? identity,
@@ -120,13 +118,22 @@ class IndexedNest {
       nest: nestForm(tiling.loops, inner),
       hasRows: row !== undefined,
       isOwned: tiling.loops.length > this.loops.length,
-    });
-    return new Job(runtime, kernel, tiling, this.nanos, extras);
+    };
+    return { variant, extras };
   }
+
+  job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
+    const { variant, extras } = this.describe(update, tiling);
+    return new Job(this.runtime, this.runtime.kernels.get(schedule, variant), tiling, this.nanos, extras);
+  }
+
+  readonly onFault = (frame: Frame): void => {
+    for (const { check } of this.indexed.lookups) throwFirstFault(this.runtime, check, frame);
+  };
 
   launch(job: Job, frame: Frame): void {
     job.launch(frame);
-    if (job.hasFaulted) for (const { check } of this.indexed.lookups) throwFirstFault(this.runtime, check, frame);
+    if (job.hasFaulted) this.onFault(frame);
   }
 }
 
@@ -144,7 +151,11 @@ export function prepareGather(runtime: Runtime, { output, source }: GatherTask):
  * Elements can meet only along dimensions where the target stands still. A tile takes those whole, so each place has
  * one writer, who goes in order. If that leaves too few tiles, threads divide the target among themselves instead.
  */
-export function prepareScatter(runtime: Runtime, { target, inputs, update }: ScatterTask): Launch {
+export function prepareScatter(
+  runtime: Runtime,
+  { target, inputs, update }: ScatterTask,
+  workspace: Workspace,
+): Launch {
   const { base } = target;
   const nest = new IndexedNest(runtime, target, [base, ...inputs], 0, (dim) =>
     base.strides[dim] === 0 ? "ordered" : "free",
@@ -160,11 +171,22 @@ export function prepareScatter(runtime: Runtime, { target, inputs, update }: Sca
     isOrdered,
     loops.some(isOrdered) ? sharedColumns(inner.size, width, pieces, threads) : undefined,
   );
-  const job = nest.job(scatterSchedule, update, tiling);
-
   const owners = Math.min(2 ** Math.floor(Math.log2(threads)), tuning.mostOwners);
-  const isWorthOwning = row ? row.size * width >= tuning.ownedRowBytes : nest.indexedBytes >= tuning.ownedTargetBytes;
+  const targetBytes = nest.indexedBytes * stepsOf(loops.filter((loop) => loop === inner && !isOrdered(loop)));
+  const isThin = row === undefined && inputs.length === 1 && width <= 8 && threads > 1;
+  if (isThin && targetBytes >= tuning.partitionedBytes && stepsOf(loops) >= tuning.partitionedUpdates) {
+    const inOrder = {
+      streams,
+      loops,
+      blocks: chooseBlocks(loops, { nanos: tuning.tileNanos / tuning.partitionTileUpdates }),
+    };
+    const partition = { ...nest.describe(update, inOrder), tiling: inOrder, targetBytes, onFault: nest.onFault };
+    return preparePartition(runtime, partition, workspace);
+  }
+
+  const isWorthOwning = row !== undefined && row.size * width >= tuning.ownedRowBytes;
   const isLarge = nest.nanos * stepsOf(loops) >= 2 * tuning.threadedNanos;
+  const job = nest.job(scatterSchedule, update, tiling);
   if (tileCount(tiling) >= owners || !isWorthOwning || !isLarge) return (frame) => nest.launch(job, frame);
 
   const ownerLoop: Loop = { ...singleStep(streams.length), size: owners };

@@ -1,11 +1,12 @@
 /** The map primitive: a formula applied to every element. */
 import { type Loop, planLoops } from "../../../core/loops.ts";
 import type { Launch, MapTask } from "../../device.ts";
+import { type Stream, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
-import { chooseBlocks, isRegular, type Stream, streamingNanos, streamOf, stridesOf } from "../tiling.ts";
+import { chooseBlocks, isRegular, streamingNanos } from "../tiling.ts";
 import { placesAlong, repeatPlaces } from "./lanes.ts";
 import { cover, enterNest, type LoopForm, nestForm, vectorForm, walk } from "./nest.ts";
 import { type Elementwise, elementwise, lanesPerRegister, writeRow, writeVector } from "./row.ts";
@@ -103,7 +104,7 @@ export function prepareMap(runtime: Runtime, { output, inputs, formula }: MapTas
     ...rowsFor(loops, streams, work, rowForm, crossing !== undefined),
   });
 
-  const nanos = streamingNanos(streams, loops);
+  const nanos = streamingNanos(streams, loops) + (formula.isCostly ? tuning.costlyFormulaNanos : 0);
   const isWhole = (loop: Loop): boolean => loop === row && rowForm.size !== undefined;
   const blocks = chooseBlocks(loops, { nanos, isWhole, columns: crossing && tuning.transposedColumns });
   const job = new Job(runtime, kernel, { streams, loops, blocks }, nanos);

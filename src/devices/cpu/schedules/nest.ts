@@ -6,9 +6,10 @@ import type { Loop } from "../../../core/loops.ts";
 import { range } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { constant, load, type Value } from "../../../kernel/ir.ts";
+import type { Stream } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { PARAMETERS } from "../memory/map.ts";
-import { isRegular, type Stream, type Tiling } from "../tiling.ts";
+import { isRegular, type Tiling } from "../tiling.ts";
 
 export const u32 = (value: number): Value => constant("u32", value);
 

@@ -1,11 +1,13 @@
 /** One row of elementwise work, which is all of a map and the inside of a gather or a scatter. */
+
 import { type DType, widthOf, withoutHalves } from "../../../core/dtype.ts";
 import type { Loop } from "../../../core/loops.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
+import type { Element } from "../../../kernel/element.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
 import { tuning } from "../../tuning.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
-import { type Place, placesAlong, readElement, writeElement } from "./lanes.ts";
+import { type Place, placeAt, placesAlong, readElement, writeElement } from "./lanes.ts";
 import { cover, type Pointers, type Span } from "./nest.ts";
 
 /** Stream 0 is written, from the streams after it. */
@@ -35,10 +37,19 @@ export function lanesPerRegister(dtypes: readonly DType[]): number {
   return VECTOR_BYTES / Math.max(...dtypes.map((dtype) => widthOf(withoutHalves(dtype))));
 }
 
-export function writeVector(k: KernelBuilder, work: Elementwise, placesOf: (stream: number) => Place[]): void {
+/** `held` has the streams whose one element has been read already. */
+export function writeVector(
+  k: KernelBuilder,
+  work: Elementwise,
+  placesOf: (stream: number) => Place[],
+  held: readonly (Element | undefined)[] = [],
+): void {
   const [output] = work.dtypes;
-  const inputs = work.dtypes.flatMap((dtype, i) => (i > 0 || work.updates ? [readElement(dtype, placesOf(i))] : []));
-  k.storeAll(writeElement(output, placesOf(0), work.formula.apply(...inputs)));
+  const places = placesOf(0);
+  const read = (dtype: DType, i: number): Element =>
+    held[i]?.map((part) => part.splat(places.length)) ?? readElement(dtype, placesOf(i));
+  const inputs = work.dtypes.flatMap((dtype, i) => (i > 0 || work.updates ? [read(dtype, i)] : []));
+  k.storeAll(writeElement(output, places, work.formula.apply(...inputs)));
 }
 
 export function writeRow(k: KernelBuilder, work: Elementwise, row: Span, from: Pointers): void {
@@ -48,6 +59,10 @@ export function writeRow(k: KernelBuilder, work: Elementwise, row: Span, from: P
   }
   const streams = work.dtypes.map((_, i) => i);
   const strides = streams.map((i) => row.strides[i]);
+  // The engine cannot know that the stores leave these alone.
+  const held = work.dtypes.map((dtype, i) =>
+    i > 0 && strides[i].literal === 0 ? k.variables("held", readElement(dtype, placeAt(from[i]))) : undefined,
+  );
   const register = lanesPerRegister(work.dtypes);
   const isStrided = strides.some(({ literal }) => literal === undefined);
   const lengths = isStrided
@@ -59,7 +74,7 @@ export function writeRow(k: KernelBuilder, work: Elementwise, row: Span, from: P
     streams.map((i) => from[i]),
     lengths,
     (pointers, lanes) => {
-      writeVector(k, work, (i) => placesAlong(pointers[i], strides[i], lanes));
+      writeVector(k, work, (i) => placesAlong(pointers[i], strides[i], lanes), held);
     },
   );
 }

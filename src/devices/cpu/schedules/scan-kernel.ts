@@ -7,7 +7,7 @@
  * last local prefix, the bits do not depend on which way a chunk went.
  */
 import type { KernelBuilder } from "../../../kernel/builder.ts";
-import type { Combiner, State } from "../../../kernel/combiners.ts";
+import { type State, stateBytes } from "../../../kernel/combiners.ts";
 import { load, loadAtomic, select, sizeOf, type Value } from "../../../kernel/ir.ts";
 import type { Schedule } from "../kernels.ts";
 import { CARRIES, PHASE, TILE_NOTES } from "../memory/map.ts";
@@ -43,10 +43,6 @@ export interface ScanVariant {
   readonly steps: number;
   /** Set if there are no columns. */
   readonly pace: Pace | undefined;
-}
-
-export function stateBytes({ identity }: Combiner): number {
-  return identity.reduce((bytes, { type }) => bytes + sizeOf(type), 0);
 }
 
 /** Some columns of a tile. `saved` is where their state lies, counting from the start of a row of saved states. */

@@ -1,23 +1,15 @@
 /** The scan and reduce primitives: which way the vectors lie, and whether the line is split among threads. */
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
-import type { Combiner } from "../../../kernel/combiners.ts";
+import { type Combiner, stateBytes } from "../../../kernel/combiners.ts";
 import type { Launch, ScanTask } from "../../device.ts";
+import { type Stream, stepsOf, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import { CARRIES_BYTES, TILE_NOTES } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
-import {
-  chooseBlocks,
-  requireCountable,
-  type Stream,
-  sharedColumns,
-  stepsOf,
-  streamingNanos,
-  streamOf,
-  stridesOf,
-} from "../tiling.ts";
+import { chooseBlocks, requireCountable, sharedColumns, streamingNanos } from "../tiling.ts";
 import { nestForm, openForm, vectorForm } from "./nest.ts";
-import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule, stateBytes } from "./scan-kernel.ts";
+import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule } from "./scan-kernel.ts";
 import type { Pace } from "./sweep.ts";
 
 /** Running states may fill half of the sixteen vector registers. */
@@ -44,7 +36,7 @@ interface Arrangement {
 }
 
 function prefersLines(
-  { grouping, isCostly, identity, displaces }: Combiner,
+  { grouping, isCostly, identity, displaces, unmasked }: Combiner,
   line: Loop,
   lines: Loop,
   reduces: boolean,
@@ -52,7 +44,7 @@ function prefersLines(
   if (isCostly || grouping === "serial" || line.size === 1) return true;
   if (lines.size < FEW_LANES || identity[0].type === "i64") return false;
   // Long lines that rarely change, or that can be totalled in any order, are quicker alone.
-  return line.size < 4 * tuning.leastVectorLine || !(displaces || reduces);
+  return line.size < 4 * tuning.leastVectorLine || !(displaces || unmasked || reduces);
 }
 
 function arrange(loops: readonly Loop[], combiner: Combiner, reduces: boolean): Arrangement {
@@ -64,10 +56,10 @@ function arrange(loops: readonly Loop[], combiner: Combiner, reduces: boolean): 
   return { lanes: "steps", outer: others, line, columns: singleStep(line.strides.length) };
 }
 
-function paceFor({ grouping, identity, displaces }: Combiner, length: number): Pace {
+function paceFor({ grouping, identity, displaces, unmasked }: Combiner, length: number): Pace {
   if (length < tuning.leastVectorLine || grouping === "serial") return "single";
   // A 64-bit integer step takes one cycle, which two lanes cannot beat.
-  return identity[0].type === "i64" && !displaces ? "unrolled" : "vectors";
+  return identity[0].type === "i64" && !displaces && !unmasked?.displaces ? "unrolled" : "vectors";
 }
 
 /** The length of a line's chunks, or undefined if it stays whole. It depends on the layout alone. */

@@ -89,10 +89,12 @@ export function sweepAcross(
           range(lanes).map((lane) => i * lanes + lane),
         ),
       );
-      k.setAll(
-        running,
-        combiner.combine(running, splat(combiner.lift(elements, pointers[pointers.length - 1].add(i)), lanes)),
-      );
+      const later = splat(combiner.lift(elements, pointers[pointers.length - 1].add(i)), lanes);
+      const advance = (): void => k.setAll(running, combiner.combine(running, later));
+      // Few lanes would each wait for their last choice, which a predicted branch does not.
+      if (combiner.displaces && !present && steps === 1 && lanes <= 4)
+        k.if(combiner.displaces(running, later).bitmask().ne(0), advance);
+      else advance();
       return present ? k.variables("state", present(running)) : [];
     });
     if (!present) return;
@@ -141,6 +143,25 @@ function perRegisterOf({ identity }: Combiner): number {
   return VECTOR_BYTES / sizeOf(identity[0].type);
 }
 
+/** Has `advance` take a stretch of a line, and spares it the mask where that is clear, as it mostly is. */
+function withCheapest(
+  k: KernelBuilder,
+  combiner: Combiner,
+  stretch: Vector,
+  advance: (stretch: Vector, by: Combiner) => void,
+): void {
+  const [{ pointers, strides, lanes }, { unmasked }] = [stretch, combiner];
+  if (unmasked) {
+    const mask = strides.length - 1;
+    const [flags] = readElement("bool", placesAlong(pointers[mask], strides[mask], lanes));
+    k.if(
+      flags.bitmask().eq(0),
+      () => advance(stretch, unmasked),
+      () => advance(stretch, combiner),
+    );
+  } else advance(stretch, combiner);
+}
+
 /** Totals by lane, and joins the lanes at the end. */
 function totalByLanes(
   k: KernelBuilder,
@@ -169,7 +190,9 @@ function scanByVectors(
   const { combiner } = work;
   const perRegister = perRegisterOf(combiner);
   const lanes =
-    combiner.grouping === "neighbours" || combiner.isCostly || combiner.identity.length > 1 ? 2 * perRegister : 8;
+    combiner.grouping === "neighbours" || combiner.isCostly || combiner.identity.length > (combiner.unmasked ? 2 : 1)
+      ? 2 * perRegister
+      : 8;
   // One register holds the running state in every lane.
   const spread = k.variables("spread", splat(running, perRegister));
   const before = pick(
@@ -178,11 +201,11 @@ function scanByVectors(
   );
   const offsets = k.let("offsets", pack(range(lanes).map(u32)));
 
-  cursor.sweep(lanes, (pointers) => {
-    const vector = { pointers, strides, lanes };
-    const elements = k.variables("elements", readState(work, vector, offsets.add(pointers[pointers.length - 1])));
+  const advance = (vector: Vector, by: Combiner): void => {
+    const positions = offsets.add(vector.pointers[vector.pointers.length - 1]);
+    const elements = k.variables("elements", readState({ ...work, combiner: by }, vector, positions));
     const scan = (): void => {
-      const after = k.variables("after", combiner.combine(before, prefixes(combiner, elements, perRegister)));
+      const after = k.variables("after", by.combine(before, prefixes(by, elements, perRegister)));
       if (present) writeState(k, work, vector, present(after));
       k.setAll(
         spread,
@@ -193,9 +216,10 @@ function scanByVectors(
       );
     };
     const repeat = (): void => present && writeState(k, work, vector, present(before));
-    if (combiner.displaces) k.if(combiner.displaces(before, elements).bitmask().eq(0), repeat, scan);
+    if (by.displaces) k.if(by.displaces(before, elements).bitmask().eq(0), repeat, scan);
     else scan();
-  });
+  };
+  cursor.sweep(lanes, (pointers) => withCheapest(k, combiner, { pointers, strides, lanes }, advance));
   k.setAll(running, pick(spread, [0]));
 }
 
@@ -213,9 +237,14 @@ export function sweepAlong(
 ): void {
   const cursor = new Cursor(k, withPosition(line), [...from, line.start]);
   const { strides } = line;
-  const single = (pointers: Pointers): void => step(k, work, { pointers, strides, lanes: 1 }, running, present);
+  const single = (pointers: Pointers, combiner = work.combiner): void =>
+    step(k, { ...work, combiner }, { pointers, strides, lanes: 1 }, running, present);
+  const unrolled = ({ lanes }: Vector, by: Combiner): void => {
+    for (const i of range(lanes)) single(cursor.ahead(i), by);
+  };
   if (pace === "unordered") totalByLanes(k, work, cursor, strides, running);
   if (pace === "vectors") scanByVectors(k, work, cursor, strides, running, present);
-  if (pace === "unrolled") cursor.sweep(4, () => range(4).map((i) => single(cursor.ahead(i))));
-  cursor.sweep(1, single);
+  if (pace === "unrolled")
+    cursor.sweep(8, (pointers) => withCheapest(k, work.combiner, { pointers, strides, lanes: 8 }, unrolled));
+  cursor.sweep(1, (pointers) => single(pointers));
 }

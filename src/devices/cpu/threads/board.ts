@@ -35,6 +35,16 @@ export interface WorkerSetup {
   readonly spinMilliseconds: number;
 }
 
+export interface WorkerHandle {
+  terminate(): unknown;
+}
+
+/** How many threads can run at once, and what sets that limit. */
+export interface Cores {
+  readonly count: number;
+  readonly limit: string;
+}
+
 export const scratchOf = (thread: number): number => SCRATCH + thread * SCRATCH_BYTES;
 
 export function instantiate(binary: Uint8Array<ArrayBuffer>, memory: WebAssembly.Memory): TileRunner {

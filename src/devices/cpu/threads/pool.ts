@@ -1,3 +1,4 @@
+import { availableCores, canBlock, startWorker, threadObstacle } from "#cpu";
 import { DeviceError } from "../../../core/errors.ts";
 import { tuning } from "../../tuning.ts";
 import type { Arena } from "../memory/arena.ts";
@@ -16,8 +17,8 @@ import {
   scratchOf,
   spinWhile,
   type TileRunner,
+  type WorkerHandle,
 } from "./board.ts";
-import { availableCores, startWorker, type WorkerHandle } from "./host.ts";
 
 export interface CompiledKernel {
   readonly id: number;
@@ -27,14 +28,21 @@ export interface CompiledKernel {
 
 const NAP_MILLISECONDS = 50;
 
+/** Returns whether the number of pending tiles changed meanwhile. A page's own thread may not sleep. */
+function nap(words: Int32Array, pending: number): boolean {
+  return canBlock
+    ? Atomics.wait(words, PENDING, pending, NAP_MILLISECONDS) !== "timed-out"
+    : spinWhile(words, PENDING, pending, NAP_MILLISECONDS);
+}
+
 export function runAlone({ run }: CompiledKernel, first: number, end: number): void {
   for (let tile = first; tile < end; tile++) run(tile, scratchOf(0));
 }
 
 /** Runs a job's tiles on the calling thread and on workers. */
 export class Pool {
-  /** Why the workers were given up, if they were. */
-  failure: string | undefined = undefined;
+  /** Why there can be no workers, if so. */
+  failure = threadObstacle;
 
   #board: Board | undefined = undefined;
   readonly #workers: WorkerHandle[] = [];
@@ -49,6 +57,7 @@ export class Pool {
   constructor(
     private readonly arena: Arena,
     private readonly wanted: number,
+    private readonly workerUrl: string | undefined,
   ) {}
 
   get threads(): number {
@@ -95,8 +104,10 @@ export class Pool {
     }
     board.report(own);
     this.#awaitWorkers(words, worked);
-    // The longest tile is left out of the pace, since the caller may have lost its core there to one of our workers.
-    return own > 1 ? (worked - longest) / (own - 1) : own === 1 ? worked : undefined;
+    // A long tile is left out of the pace, since the caller may have lost its core there to one of our workers. A short
+    // one is not: a browser's clock ticks less often than those end.
+    if (own > 1 && longest > tuning.callerSpinMilliseconds) return (worked - longest) / (own - 1);
+    return own > 0 ? worked / own : undefined;
   }
 
   /** On a busy machine, waking workers and waiting for paused ones can outweigh their help. Then they are rested. */
@@ -125,7 +136,7 @@ export class Pool {
     try {
       for (let thread = 1; thread < threads; thread++) {
         this.#workers.push(
-          startWorker({ ...setup, thread }, (error) => this.#giveUp(`a worker failed: ${error.message}`)),
+          startWorker({ ...setup, thread }, (reason) => this.#giveUp(`a worker failed: ${reason}`), this.workerUrl),
         );
       }
     } catch (error) {
@@ -146,7 +157,7 @@ export class Pool {
       if (spinWhile(words, PENDING, pending, tuning.callerSpinMilliseconds)) continue;
       // Sleeping frees this core for a worker that lost its own in the middle of a tile.
       Atomics.store(words, CALLER_SLEEPS, 1);
-      while (Atomics.wait(words, PENDING, pending, NAP_MILLISECONDS) === "timed-out") {
+      while (!nap(words, pending)) {
         if (--napsLeft <= 0) this.#fail("a worker stopped in the middle of a call");
       }
       Atomics.store(words, CALLER_SLEEPS, 0);

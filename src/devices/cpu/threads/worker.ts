@@ -1,4 +1,4 @@
-/** A worker thread's whole program. The build inlines it as text, so there is no file for a bundler to lose. */
+/** A worker thread's whole program. */
 import { BoundedCache } from "../../../core/cache.ts";
 import {
   Board,
@@ -16,49 +16,50 @@ import {
   type WorkerSetup,
 } from "./board.ts";
 
-const setup: WorkerSetup = process.getBuiltinModule("node:worker_threads").workerData;
-const { memory, thread } = setup;
-const board = new Board(setup.threads, setup.buffer);
-const { words } = board;
-const kernels = new BoundedCache<number, TileRunner>(256);
-let memorySize = 0;
+export function serve(setup: WorkerSetup): never {
+  const { memory, thread } = setup;
+  const board = new Board(setup.threads, setup.buffer);
+  const { words } = board;
+  const kernels = new BoundedCache<number, TileRunner>(256);
+  let memorySize = 0;
 
-function currentKernel(): TileRunner {
-  if (memorySize !== words[MEMORY_SIZE]) {
-    // Growing by nothing brings this thread's idea of the memory's size up to date.
-    memory.grow(0);
-    memorySize = words[MEMORY_SIZE];
-  }
-  const id = words[KERNEL_ID];
-  return kernels.get(id) ?? kernels.set(id, instantiate(board.mailbox.slice(0, words[KERNEL_LENGTH]), memory));
-}
-
-function work(): void {
-  let tile = board.claim(thread);
-  if (tile < 0) return;
-  let claimed = 1;
-  try {
-    const run = currentKernel();
-    for (; ; claimed++) {
-      run(tile, scratchOf(thread));
-      tile = board.claim(thread);
-      if (tile < 0) break;
+  function currentKernel(): TileRunner {
+    if (memorySize !== words[MEMORY_SIZE]) {
+      // Growing by nothing brings this thread's idea of the memory's size up to date.
+      memory.grow(0);
+      memorySize = words[MEMORY_SIZE];
     }
-  } catch (error) {
-    Atomics.store(words, FAILED, 1);
-    throw error;
-  } finally {
-    board.report(claimed);
+    const id = words[KERNEL_ID];
+    return kernels.get(id) ?? kernels.set(id, instantiate(board.mailbox.slice(0, words[KERNEL_LENGTH]), memory));
   }
-}
 
-Atomics.add(words, STARTED, 1);
-for (;;) {
-  const epoch = Atomics.load(words, EPOCH);
-  work();
-  if (!spinWhile(words, EPOCH, epoch, setup.spinMilliseconds)) {
-    Atomics.add(words, SLEEPERS, 1);
-    Atomics.wait(words, EPOCH, epoch);
-    Atomics.sub(words, SLEEPERS, 1);
+  function work(): void {
+    let tile = board.claim(thread);
+    if (tile < 0) return;
+    let claimed = 1;
+    try {
+      const run = currentKernel();
+      for (; ; claimed++) {
+        run(tile, scratchOf(thread));
+        tile = board.claim(thread);
+        if (tile < 0) break;
+      }
+    } catch (error) {
+      Atomics.store(words, FAILED, 1);
+      throw error;
+    } finally {
+      board.report(claimed);
+    }
+  }
+
+  Atomics.add(words, STARTED, 1);
+  for (;;) {
+    const epoch = Atomics.load(words, EPOCH);
+    work();
+    if (!spinWhile(words, EPOCH, epoch, setup.spinMilliseconds)) {
+      Atomics.add(words, SLEEPERS, 1);
+      Atomics.wait(words, EPOCH, epoch);
+      Atomics.sub(words, SLEEPERS, 1);
+    }
   }
 }

@@ -62,6 +62,9 @@ class Printer {
         break;
       case "return":
         text.emit(["return"]);
+        break;
+      default:
+        throw new TypeError(`only a GPU's kernel can have a ${statement.kind}`);
     }
   }
 

@@ -63,6 +63,8 @@ export function scalarOperation(text: FunctionText, node: Node, type: Type, from
       return wrap(type, [`${local}.shl`, a, scalarConstant(type, node.count)]);
     case "shr":
       return [`${local}.shr${signOf(from)}`, a, scalarConstant(type, node.count)];
+    case "shrBy":
+      return [`${local}.shr${signOf(from)}`, a, convert(text, "u32", type, b)];
     case "not":
       return type === "bool" ? ["i32.eqz", a] : wrap(type, [`${local}.xor`, a, scalarConstant(type, -1)]);
     case "select":

@@ -69,6 +69,19 @@ function convert(text: FunctionText, source: Registers, from: Type, to: Type, la
   return resize(text, words, "i32", lanes, sizeOf(to));
 }
 
+/** There is no such instruction, so the even and the odd bytes are each multiplied in 16-bit lanes. */
+function multiplyBytes(text: FunctionText, ...operands: Code[]): Code {
+  const [a, b] = pinRegisters(text, { codes: operands, laneBytes: 1 }).codes;
+  const lowBytes = vectorConstant(text, "u16", 0xff);
+  const odd = ["i16x8.mul", ["i16x8.shr_u", a, ["i32.const", 8]], ["v128.andnot", b, lowBytes]];
+  return ["v128.or", ["v128.and", ["i16x8.mul", a, b], lowBytes], odd];
+}
+
+function chooseWide(text: FunctionText, comparison: string, ...operands: Code[]): Code {
+  const [a, b] = pinRegisters(text, { codes: operands, laneBytes: 8 }).codes;
+  return ["v128.bitselect", a, b, [`i64x2.${comparison}`, a, b]];
+}
+
 /** How to compute one register of the result, or undefined where WebAssembly has no such instruction. */
 function instructionFor(text: FunctionText, { node, args }: Value): ((...args: Code[]) => Code) | undefined {
   const [{ type }] = args;
@@ -106,9 +119,10 @@ function instructionFor(text: FunctionText, { node, args }: Value): ((...args: C
     case "min":
     case "max":
       if (isFloatType(type)) return named(`${shape}.p${node.op}`);
-      return sizeOf(type) < 8 ? named(`${shape}.${node.op}${signOf(type)}`) : undefined;
+      if (sizeOf(type) < 8) return named(`${shape}.${node.op}${signOf(type)}`);
+      return type === "i64" ? (a, b) => chooseWide(text, node.op === "min" ? "lt_s" : "gt_s", a, b) : undefined;
     case "mul":
-      return sizeOf(type) > 1 ? named(`${shape}.mul`) : undefined;
+      return sizeOf(type) > 1 ? named(`${shape}.mul`) : (a, b) => multiplyBytes(text, a, b);
     case "div":
       return isFloatType(type) ? named(`${shape}.div`) : undefined;
     case "rem":

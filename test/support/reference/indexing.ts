@@ -1,5 +1,5 @@
-// What each operator means, as plain loops over {dtype, shape, data} in row-major order.
-import { add, cast, isNonzero, multiply } from "./values.ts";
+// What each indexing operator means, as plain loops over {dtype, shape, data} in row-major order.
+import { add, cast, isNonzero, multiply } from "../values.ts";
 
 export const numelOf = (shape) => shape.reduce((a, b) => a * b, 1);
 export const range = (count) => Array.from({ length: count }, (_, i) => i);
@@ -124,7 +124,7 @@ function divide(total, count) {
   return (total - (((total % BigInt(count)) + BigInt(count)) % BigInt(count))) / BigInt(count);
 }
 
-const COMBINE = {
+export const COMBINE = {
   sum: add,
   mean: add,
   prod: multiply,
@@ -184,51 +184,5 @@ export function flip(x, dims) {
       x,
       place.map((i, dim) => (dims.includes(dim) ? x.shape[dim] - 1 - i : i)),
     ),
-  );
-}
-
-/** The running state of each element, from `step(state before or undefined, element, position along dim)`. */
-function scan({ shape, data }, dim, step) {
-  const stride = numelOf(shape.slice(dim + 1));
-  const states = [];
-  for (const [i, value] of data.entries()) {
-    const along = Math.floor(i / stride) % (shape[dim] ?? 1);
-    states.push(step(along === 0 ? undefined : states[i - stride], value, along));
-  }
-  return states;
-}
-
-export function cumsum(x, dim, dtype) {
-  const data = scan(convert(x, dtype), dim, (total, value) => (total === undefined ? value : add(total, value)));
-  return convert({ shape: x.shape, data }, dtype);
-}
-
-export function cumprod(x, dim, dtype) {
-  const data = scan(convert(x, dtype), dim, (total, value) => multiply(total ?? cast(1, dtype), value));
-  return convert({ shape: x.shape, data }, dtype);
-}
-
-export function cumulativeExtreme(x, dim, beats) {
-  const states = scan(x, dim, (best, value, index) =>
-    best === undefined || Number.isNaN(value) || beats(value, best.value) ? { value, index } : best,
-  );
-  return [
-    { ...x, data: states.map(({ value }) => value) },
-    { ...x, dtype: "int64", data: states.map(({ index }) => BigInt(index)) },
-  ];
-}
-
-function logAddExp(a, b) {
-  if (typeof b === "number") return a === b ? a + Math.LN2 : Math.max(a, b) + Math.log1p(Math.exp(-Math.abs(a - b)));
-  const [high, low] = b.re < a.re ? [a, b] : [b, a];
-  const size = Math.exp(low.re - high.re);
-  const [re, im] = [1 + size * Math.cos(low.im - high.im), size * Math.sin(low.im - high.im)];
-  return { re: high.re + Math.log(Math.hypot(re, im)), im: high.im + Math.atan2(im, re) };
-}
-
-export function logcumsumexp(x, dim) {
-  return convert(
-    { ...x, data: scan(x, dim, (total, value) => (total === undefined ? value : logAddExp(total, value))) },
-    x.dtype,
   );
 }

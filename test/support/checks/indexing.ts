@@ -1,34 +1,11 @@
-// For each operator, a check of one random call against the reference, in one of the forms that it has.
-import * as sw from "../../src/index.ts";
-import { expectSame } from "./draw.ts";
-import * as reference from "./reference.ts";
-import { COMPLEXES, cast, DTYPES, FLOATS, REALS } from "./values.ts";
+// The checks of the operators that index and move.
+import * as sw from "../../../src/index.ts";
+import { expectSame } from "../draw.ts";
+import * as reference from "../reference/indexing.ts";
+import { DTYPES, REALS } from "../values.ts";
+import { check, inputAndDim, READS, WRITES } from "./call.ts";
 
 const { range } = reference;
-
-/** Calls `x[name](...args)` in one of `forms`, and compares. */
-function check(draw, name, x, args, options, expected, forms, tolerance) {
-  const form = draw.pick(forms);
-  const placed = args.map(function place(arg) {
-    return Array.isArray(arg) ? arg.map(place) : arg?.shape ? draw.place(arg) : arg;
-  });
-  const input = draw.place(x, form === "inPlace");
-  const destination = form === "out" ? draw.out(expected) : form === "inPlace" ? input : undefined;
-  const result =
-    form === "inPlace"
-      ? input[`${name}_`](...placed, options)
-      : input[name](...placed, form === "out" ? { ...options, out: destination } : options);
-  if (destination && result !== destination) throw new Error("the destination was not returned");
-  expectSame(result, expected, tolerance);
-}
-
-const READS = ["copy", "out"];
-const WRITES = ["copy", "inPlace", "out"];
-
-function inputAndDim(draw, dtypes = DTYPES, kind = "terms") {
-  const x = draw.values(draw.pick(dtypes), draw.shape(1), kind);
-  return [x, draw.below(x.shape.length)];
-}
 
 /** How many indices to draw for a dimension: few, so that sparse paths run, or more than it has. */
 const countFor = (draw, size) => Math.ceil(size * draw.pick([1, 0.05, 0.5, 1.5]));
@@ -115,7 +92,7 @@ function publicItems(draw, items) {
   return items.map((item) => {
     if (item?.shape)
       return item.shape.length > 0 && item.data.length > 0 && draw.chance(4)
-        ? draw.place(item).toArray()
+        ? sw.tensor(item.data, { dtype: item.dtype, shape: item.shape }).toArray()
         : draw.place(item);
     if (item?.step === undefined) return item;
     return draw.chance(2)
@@ -130,51 +107,14 @@ const asIndices = (items) => items.map((item) => (item.shape ? item : null));
 const withoutScalars = (items) =>
   items.map((item) => (item.shape?.length === 0 ? { ...item, shape: [1], core: undefined } : item));
 
-function accumulating(name, kind) {
-  return (draw) => {
-    const [x, dim] = inputAndDim(draw, DTYPES, kind);
-    const promoted = /float|complex/.test(x.dtype) ? x.dtype : "int64";
-    // Casts that are undefined, such as NaN to an integer, and sums that round, are left out.
-    const dtype = draw.chance(2)
-      ? draw.pick(promoted === "int64" ? [x.dtype, "int32", "bool"] : [x.dtype, "float64", "float16"])
-      : undefined;
-    const expected = reference[name](x, dim, dtype ?? promoted);
-    check(draw, name, x, [dim], { dtype }, expected, expected.dtype === x.dtype ? WRITES : READS);
-  };
-}
-
-function extreme(name, beats) {
-  return (draw) => {
-    const [given, dim] = inputAndDim(draw, REALS);
-    // A drift makes new extremes keep coming.
-    const drift = draw.pick([0, 1, -1]);
-    const x =
-      drift === 0 || given.dtype === "bool"
-        ? given
-        : {
-            ...given,
-            core: undefined,
-            data: given.data.map((value, i) =>
-              cast(
-                typeof value === "bigint" ? (value % 4n) + BigInt(drift * (i >> 4)) : value + drift * (i >> 4),
-                given.dtype,
-              ),
-            ),
-          };
-    const [values, indices] = reference.cumulativeExtreme(x, dim, beats);
-    const result = draw
-      .place(x)
-      [name](dim, draw.chance(3) ? { out: { values: draw.out(values), indices: draw.out(indices) } } : undefined);
-    expectSame(result.values, values);
-    expectSame(result.indices, indices);
-  };
-}
-
-export const CHECKS = {
+export const INDEXING = {
   get(draw) {
     const x = draw.values(draw.pick(DTYPES), draw.shape());
     const items = itemsFor(draw, x.shape, true);
-    expectSame(draw.place(x).get(...publicItems(draw, items)), reference.read(x, reference.subscriptOf(x, items)));
+    expectSame(
+      draw.place(x)[draw.waiting("get")](...publicItems(draw, items)),
+      reference.read(x, reference.subscriptOf(x, items)),
+    );
   },
   set(draw) {
     const x = draw.values(draw.pick(DTYPES), draw.shape());
@@ -392,15 +332,5 @@ export const CHECKS = {
     // An int64 rounds once on its way to float32, where the reference would round twice.
     const tolerance = /int64/.test(source.dtype) && /float32|complex64/.test(dtype) ? 2 ** -23 : 0;
     expectSame(draw.out(expected).copy_(draw.place(source)), expected, tolerance);
-  },
-  cumsum: accumulating("cumsum", "terms"),
-  cumprod: accumulating("cumprod", "factors"),
-  cummax: extreme("cummax", (later, earlier) => later >= earlier),
-  cummin: extreme("cummin", (later, earlier) => later <= earlier),
-  logcumsumexp(draw) {
-    const [x, dim] = inputAndDim(draw, [...FLOATS, ...FLOATS, ...COMPLEXES]);
-    const tolerance =
-      { float16: 1e-3, bfloat16: 8e-3, float32: 2e-7, complex32: 1e-3, complex64: 2e-7 }[x.dtype] ?? 1e-11;
-    check(draw, "logcumsumexp", x, [dim], undefined, reference.logcumsumexp(x, dim), WRITES, tolerance);
   },
 };

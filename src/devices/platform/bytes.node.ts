@@ -2,7 +2,7 @@
  * Copies to and from shared memory. V8's own go a word at a time, or a byte at a time when the two ends are aligned
  * differently, and clear a new buffer first. Node's Buffer does neither.
  */
-import { tuning } from "../../tuning.ts";
+import { tuning } from "../tuning.ts";
 
 const isShort = ({ length, byteOffset }: Uint8Array): boolean =>
   length < (byteOffset % 8 === 0 ? tuning.nativeCopyBytes : tuning.misalignedCopyBytes);

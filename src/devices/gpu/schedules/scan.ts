@@ -1,0 +1,241 @@
+/** The scan and reduce primitives: what shape the tiles take. That depends on the layout alone, and fixes the rounding. */
+
+import { UnsupportedError } from "../../../core/errors.ts";
+import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
+import type { Combiner } from "../../../kernel/combiners.ts";
+import { dtypeStoredAs } from "../../../kernel/element.ts";
+import { GROUP_SIZE, TEAM_SIZE, TEAMS } from "../../../kernel/grid.ts";
+import type { Launch, ScanTask } from "../../device.ts";
+import { type Stream, stepsOf, streamOf, stridesOf } from "../../streams.ts";
+import { tuning } from "../../tuning.ts";
+import { byAlignment, inSequence, type Phases, type Runtime, VECTOR_BYTES } from "../runtime.ts";
+import type { Scratch } from "../scratch.ts";
+import { Given } from "../spec.ts";
+import { lookbackFor } from "./lookback.ts";
+import { axesOf, portOf, scalarPort, tablePort, widestLanes } from "./ports.ts";
+import { tableBytes } from "./prefix.ts";
+import { onStates, type Relay } from "./relay.ts";
+import { lineSchedule } from "./scan-lines.ts";
+import { type TileSpec, tileSchedule } from "./scan-tiles.ts";
+import { stageBytes } from "./stage.ts";
+import { type Directions, sidesOf, type Tile, type Tiled } from "./tile.ts";
+import { inBlocks, walkOf } from "./walk.ts";
+
+export const powerAbove = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
+export const powerBelow = (count: number): number => 2 ** Math.floor(Math.log2(Math.max(count, 1)));
+
+const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
+
+class Scan {
+  readonly #streams: readonly Stream[];
+  readonly #loops: readonly Loop[];
+  readonly #line: Loop;
+  readonly #outputCount: number;
+
+  constructor(
+    private readonly runtime: Runtime,
+    { outputs, inputs, dim }: ScanTask,
+    private readonly reduces: boolean,
+    private readonly scratch: Scratch,
+  ) {
+    this.#streams = [...outputs, ...inputs].map(streamOf);
+    this.#loops = planLoops(outputs[0].shape, stridesOf(this.#streams), (other) => (other === dim ? "kept" : "free"));
+    this.#line = this.#loops.find(({ role }) => role === "kept") as Loop;
+    this.#outputCount = outputs.length;
+  }
+
+  get isTiny(): boolean {
+    return this.#line.size <= tuning.serialLine && stepsOf(this.#loops) < tuning.fullGrid;
+  }
+
+  /** A thread for each line, or if a `piece` is given, for each so many elements of one. */
+  byLines(combiner: Combiner, piece = this.#line.size): Launch {
+    const { runtime, reduces } = this;
+    const line = withCounters(this.#line, 1);
+    const others = this.#loops.filter((loop) => loop !== this.#line).map((loop) => withCounters(loop, 0));
+    const [chunks, chains] = [inBlocks(line, piece), stepsOf(others)];
+    const ports = this.#divide(this.#streams.map((stream, i) => scalarPort(stream, axesOf(this.#loops, i))));
+    const steps = combiner.isCostly || runtime.emulates(combiner) ? 1 : tuning.serialBatch;
+    const prepare = (threads: number, relay?: Relay): Launch => {
+      const lines = walkOf([{ ...chunks, size: (threads + (relay?.first.given ?? 0)) / chains }, ...others]);
+      const pieces = relay && { relay, length: new Given(line.size) };
+      const spec = {
+        combiner,
+        reduces,
+        lines,
+        line: walkOf([{ ...line, size: Math.min(piece, line.size) }]),
+        steps,
+        ...ports,
+        pieces,
+      };
+      return runtime.prepare(lineSchedule, spec, Math.ceil(threads / GROUP_SIZE));
+    };
+    return chunks.size === 1 ? prepare(chains) : this.#inRelay(combiner, chunks.size, chains, 1, prepare);
+  }
+
+  byTiles(combiner: Combiner): Launch {
+    const { runtime, reduces } = this;
+    const { outer, ...loops } = this.#arrange();
+    const tile = this.#tileFor(combiner, loops);
+    const sides = sidesOf(tile);
+    // Lines advance together, so where there are many, a tile's predecessors finished long ago.
+    const [chunks, ...chains] = [
+      inBlocks(withCounters(loops.along, 0, 1, 0), sides.along),
+      ...outer.map((loop) => withCounters(loop, 0, 0, 0)),
+      inBlocks(withCounters(loops.lines, 1, 0, 0), sides.lines),
+      inBlocks(withCounters(loops.across, 0, 0, 1), sides.across),
+    ];
+    const tiles = walkOf([chunks, ...chains]);
+    const sizes = {
+      lines: new Given(loops.lines.size),
+      along: new Given(loops.along.size),
+      across: new Given(loops.across.size),
+    };
+    const prepare = (groups: number, links: Pick<TileSpec, "lookback" | "relay" | "sweep" | "lead">): Launch =>
+      byAlignment(this.#streams, (phases) => {
+        const operands = this.#divide(this.#streams.map((_, i) => this.#tiled(i, tile, loops, phases)));
+        return runtime.prepare(tileSchedule, { combiner, reduces, tile, tiles, sizes, ...links, ...operands }, groups);
+      });
+    const chainCount = stepsOf(chains);
+    const unlinked = { lookback: undefined, relay: undefined, sweep: undefined, lead: undefined };
+    if (chunks.size === 1) return prepare(chainCount, unlinked);
+    if (runtime.backend.isPortable) {
+      const bytesAtOnce = chainCount * GROUP_SIZE * tile.items * this.#busiest((i) => this.#streams[i].width);
+      return chunks.size <= tuning.sweptTiles || bytesAtOnce >= tuning.sweptBytes
+        ? prepare(chainCount, { ...unlinked, sweep: new Given(chainCount) })
+        : this.#inRelay(combiner, chunks.size, chainCount, tile.columns, (groups, relay) =>
+            prepare(groups, { ...unlinked, relay }),
+          );
+    }
+
+    const lookback = lookbackFor(runtime, combiner, chunks.size, chainCount, tile.columns);
+    const isLong = chunks.size > 2 * tuning.prefetchLead && chainCount <= tuning.prefetchedChains;
+    return prepare(tiles.count.given, {
+      ...unlinked,
+      lookback,
+      lead: isLong ? new Given(tuning.prefetchLead) : undefined,
+    });
+  }
+
+  /** Nothing follows a line's last tile, so that needs no total. A reduction needs no other tile's results. */
+  #inRelay(
+    combiner: Combiner,
+    chunks: number,
+    chains: number,
+    width: number,
+    prepare: (groups: number, relay: Relay) => Launch,
+  ): Launch {
+    const { runtime, reduces, scratch } = this;
+    const tables = combiner.identity.map(({ type }) => scratch.take(dtypeStoredAs(type), [chunks - 1, chains * width]));
+    const launch = (totals: boolean, first: number, end: number): Launch =>
+      prepare((end - first) * chains, {
+        totals,
+        parts: tables.map(tablePort),
+        width,
+        chains: new Given(chains),
+        first: new Given(first * chains),
+      });
+    const carries = { outputs: tables, inputs: tables, dim: 0, combiner: onStates(combiner) };
+    return inSequence([
+      launch(true, 0, chunks - 1),
+      ...(chunks > 2 ? [prepareScan(runtime, carries, false, scratch)] : []),
+      launch(false, reduces ? chunks - 1 : 0, chunks),
+    ]);
+  }
+
+  #divide<Each>(all: readonly Each[]): { outputs: Each[]; inputs: Each[] } {
+    return { outputs: all.slice(0, this.#outputCount), inputs: all.slice(this.#outputCount) };
+  }
+
+  /** Whether a stream's elements lie closer together along `loop` than along the line. */
+  #isFiner(stream: number, { strides }: Loop): boolean {
+    return strides[stream] !== 0 && Math.abs(strides[stream]) < Math.abs(this.#line.strides[stream]);
+  }
+
+  #arrange(): Directions<Loop> & { outer: Loop[] } {
+    const others = this.#loops.filter((loop) => loop !== this.#line);
+    const finest = this.#streams.map(
+      (_, i) =>
+        others
+          .filter((loop) => this.#isFiner(i, loop))
+          .sort((a, b) => Math.abs(a.strides[i]) - Math.abs(b.strides[i]))[0],
+    );
+    const across = finest.find((loop) => loop !== undefined) ?? singleStep(this.#streams.length);
+    const outer = others.filter((loop) => loop !== across);
+    return { lines: outer.pop() ?? singleStep(this.#streams.length), along: this.#line, across, outer };
+  }
+
+  /** The most bytes that are on their way at once: all the inputs', or one output's. */
+  #busiest(bytesOf: (stream: number) => number): number {
+    const { outputs, inputs } = this.#divide([...this.#streams.keys()]);
+    const sides = [inputs, ...(this.reduces ? [] : outputs.map((output) => [output]))];
+    return Math.max(...sides.map((streams) => streams.reduce((sum, stream) => sum + bytesOf(stream), 0)));
+  }
+
+  #tileFor(combiner: Combiner, { along, across }: Directions<Loop>): Tile {
+    const { isPortable, hasTeams } = this.runtime.backend;
+    const mostRuns = GROUP_SIZE / Math.min(powerAbove(across.size), TEAM_SIZE);
+    const tileOf = (items: number): Tile => {
+      const runs = Math.min(powerAbove(along.size / items), mostRuns);
+      const columns = Math.min(powerAbove(across.size), GROUP_SIZE / runs);
+      return { lines: GROUP_SIZE / (runs * columns), runs, columns, items };
+    };
+    const sharedBytes = (tile: Tile): number =>
+      this.#busiest((i) => stageBytes(tile, this.#streams[i].width, this.#isFiner(i, across))) +
+      (tile.runs > 1
+        ? tableBytes(combiner, (isPortable ? TEAMS + 1 : 2 * TEAMS) * Math.min(tile.columns, TEAM_SIZE)) + VECTOR_BYTES
+        : 0);
+
+    // Runs too short to need the stage are worth it only where joining them is cheap.
+    const isShort = isPortable && hasTeams && !this.reduces && across.size === 1 && combiner.identity.length === 1;
+    const runBytes = isShort ? tuning.directRunBytes : tuning.runBytes;
+    const longest = combiner.isCostly ? tuning.costlyRun : tuning.longestRun;
+    let most = Math.min(powerBelow(runBytes / this.#busiest((i) => this.#streams[i].width)), longest);
+    while (most > 1 && sharedBytes(tileOf(most)) > this.runtime.backend.sharedBytes) most /= 2;
+    // A small scan takes shorter runs, so that it still fills the card, unless they would split its lines.
+    const filling = Math.max(powerBelow(stepsOf(this.#loops) / tuning.fullGrid), tuning.shortestRun);
+    const whole = powerAbove(along.size / mostRuns);
+    const tile = tileOf(Math.min(Math.max(filling, whole <= most ? whole : 1), most, powerAbove(along.size)));
+    // A line that ends just inside its second tile is better off with three of half the length.
+    const overhang = along.size / sidesOf(tile).along - 1;
+    return overhang > 0 && overhang <= 0.5 && tile.items > 1 ? tileOf(tile.items / 2) : tile;
+  }
+
+  #tiled(i: number, tile: Tile, loops: Directions<Loop>, phases: Phases): Tiled {
+    const stream = this.#streams[i];
+    const isAcross = this.#isFiner(i, loops.across);
+    const inner = isAcross ? loops.across : loops.along;
+    const axes = axesOf([...this.#loops.filter((loop) => loop !== inner), inner], i);
+    const most = Math.min(VECTOR_BYTES / stream.width, tile.items, isAcross ? tile.columns : Infinity);
+    const isTotal = this.reduces && i < this.#outputCount;
+    const lanes = isTotal ? 1 : widestLanes(stream, axes, most, phases);
+    // A team's accesses merge by themselves across a row of whole words, and along short runs of whole vectors.
+    const merges = isAcross
+      ? stream.width >= 4 && tile.columns * stream.width >= tuning.directRowBytes
+      : lanes === most && tile.items * stream.width <= tuning.directRunBytes;
+    const isStaged = !isTotal && !(merges && this.runtime.backend.isPortable);
+    const strideOf = ({ strides }: Loop): Given => new Given(strides[i]);
+    return {
+      port: portOf(stream, axes, isAcross && !isStaged ? 1 : lanes, phases),
+      strides: { lines: strideOf(loops.lines), along: strideOf(loops.along), across: strideOf(loops.across) },
+      isAcross,
+      isStaged,
+    };
+  }
+}
+
+export function prepareScan(runtime: Runtime, task: ScanTask, reduces: boolean, scratch: Scratch): Launch {
+  const scan = new Scan(runtime, task, reduces, scratch);
+  const [plain, regrouped] = [false, true].map((regroups) => runtime.formOf(task.combiner, regroups));
+  if (
+    regrouped.grouping === "serial" &&
+    runtime.emulates(plain) &&
+    task.inputs[0].shape[task.dim] > tuning.longestEmulatedLine
+  )
+    throw new UnsupportedError(
+      `on "${runtime.backend.name}" this takes lines of at most ${tuning.longestEmulatedLine} complex elements`,
+    );
+  if (scan.isTiny || regrouped.grouping === "serial") return scan.byLines(plain);
+  // A tile's kernel repeats its combiner some twenty times, which in emulated arithmetic takes minutes to compile.
+  return runtime.emulates(regrouped) ? scan.byLines(regrouped, tuning.emulatedPiece) : scan.byTiles(regrouped);
+}

@@ -1,0 +1,100 @@
+/** A scan's tile: its shape, and how each of its threads gets at its run of an operand. */
+import { range } from "../../../core/shape.ts";
+import { decode, type Element } from "../../../kernel/element.ts";
+import type { GridBuilder } from "../../../kernel/grid.ts";
+import { select, type Value } from "../../../kernel/ir.ts";
+import type { Bound, Given } from "../spec.ts";
+import { depositParts, fetchParts, type Port } from "./ports.ts";
+import { placeIn } from "./prefix.ts";
+import type { Parts } from "./words.ts";
+
+/** A tile has `lines * runs * columns` threads, in that order, and each takes a run of `items`. All are powers of two. */
+export interface Tile {
+  readonly lines: number;
+  readonly runs: number;
+  readonly columns: number;
+  readonly items: number;
+}
+
+export const DIRECTIONS = ["lines", "along", "across"] as const;
+
+/** Something for each direction of a tile: from one line to the next, along them, and across their columns. */
+export type Directions<Each> = { readonly [Direction in (typeof DIRECTIONS)[number]]: Each };
+
+export const sidesOf = ({ lines, runs, items, columns }: Tile): Directions<number> => ({
+  lines,
+  along: runs * items,
+  across: columns,
+});
+
+/** Where in the tile this thread's run starts. */
+export const startOfRun = (k: GridBuilder, { runs, columns, items }: Tile): Directions<Value> => ({
+  lines: k.thread.shr(Math.log2(runs * columns)),
+  along: placeIn(k, { length: runs, width: columns }).mul(items),
+  across: k.thread.and(columns - 1),
+});
+
+export interface Tiled {
+  readonly port: Port;
+  readonly strides: Directions<Given>;
+  /** Whether its neighbours in memory lie across the columns and not along the line. */
+  readonly isAcross: boolean;
+  /** Whether it passes through the group's memory. Otherwise each thread moves its own run. */
+  readonly isStaged: boolean;
+}
+
+/** The way between one operand's tile and the threads' runs. */
+export interface Passage {
+  /** Starts to load the tile, and returns what must be done, before a barrier, for `readRun` to find it. */
+  fetch(): () => void;
+  /** Brings the tile into the card's cache. */
+  prefetch?(): void;
+  readRun(): Element[];
+  /** All the group's threads call this together. */
+  writeRun(elements: readonly Parts[]): void;
+}
+
+/** Keeps a run in its thread's registers. The tile starts at `origin` in the operand, with `room` left there. */
+export class DirectPassage implements Passage {
+  #run: readonly Parts[] = [];
+
+  constructor(
+    private readonly k: GridBuilder,
+    private readonly tile: Tile,
+    private readonly operand: Bound<Tiled>,
+    private readonly origin: Value,
+    private readonly room: Directions<Value>,
+  ) {}
+
+  fetch(): () => void {
+    this.#run = this.#pieces().flatMap(({ offset, isLive }) => fetchParts(this.k, this.operand.port, offset, isLive));
+    return () => {};
+  }
+
+  readRun(): Element[] {
+    return this.#run.map((parts) => decode(this.operand.port.dtype, parts));
+  }
+
+  writeRun(elements: readonly Parts[]): void {
+    const { k } = this;
+    const { port } = this.operand;
+    for (const { item, offset, isLive } of this.#pieces())
+      k.if(isLive, () => depositParts(k, port, offset, elements.slice(item, item + port.lanes)));
+  }
+
+  #pieces(): { item: number; offset: Value; isLive: Value }[] {
+    const { k, tile, room } = this;
+    const { port, strides } = this.operand;
+    const start = startOfRun(k, tile);
+    const first = k.let(
+      "first",
+      DIRECTIONS.reduce((sum, way) => sum.add(k.index(start[way]).mul(strides[way])), this.origin),
+    );
+    const isInside = start.lines.lt(room.lines).and(start.across.lt(room.across));
+    const left = k.let("left", select(isInside, room.along.sub(start.along), 0).bitcast("i32"));
+    return range(tile.items / port.lanes).map((piece) => {
+      const item = piece * port.lanes;
+      return { item, offset: first.add(strides.along.mul(item)), isLive: left.gt(item) };
+    });
+  }
+}

@@ -1,0 +1,77 @@
+/** The combiners of `logcumsumexp`. */
+import { type DType, isComplex } from "../core/dtype.ts";
+import { type Combiner, extremeOfTwo } from "./combiners.ts";
+import { add, choose, convert, subtract } from "./element.ts";
+import { exp } from "./elementary.ts";
+import { constant, select, type Value } from "./ir.ts";
+import { complexLog1p, expOfNonPositive, log1p, type Precision, quickLog1p } from "./math.ts";
+
+/** `low - high`, except that two equal infinities are no distance apart. */
+export function gap(low: Value, high: Value): Value {
+  return select(low.eq(high), 0, low.sub(high));
+}
+
+/**
+ * ln Σ e^x, carried as the greatest x and the sum of e^(x - greatest) over all the others. Nothing overflows, the
+ * logarithm stays off the chain of dependent operations, and terms far below the greatest keep their digits.
+ */
+function realLogSumExp(precision: Precision): Combiner {
+  return {
+    name: `logSumExp ${precision}`,
+    grouping: "rounded",
+    isCostly: true,
+    identity: [constant("f64", -Infinity), constant("f64", 0)],
+    lift: ([[value]]) => [value.to("f64"), constant("f64", 0, value.lanes)],
+    combine([earlier, earlierRest], [later, laterRest]) {
+      const rises = later.gt(earlier);
+      const scale = expOfNonPositive(gap(later, earlier).abs().neg(), precision);
+      const lowerSum = select(rises, earlierRest, laterRest).add(1);
+      return [earlier.max(later), lowerSum.multiplyAdd(scale, select(rises, laterRest, earlierRest))];
+    },
+    finish: ([greatest, rest]) => [[greatest.add(log1p(rest, precision))]],
+  };
+}
+
+/** The same in float32, arranged for a GPU, on which a comparison or a choice costs two multiplications. */
+const quickLogSumExp: Combiner = {
+  name: "quickLogSumExp",
+  grouping: "rounded",
+  isCostly: true,
+  identity: [constant("f32", -Infinity), constant("f32", 0)],
+  lift: ([[value]]) => [value.to("f32"), constant("f32", 0)],
+  combine([earlier, earlierRest], [later, laterRest]) {
+    const rises = later.gt(earlier);
+    // Where this is NaN, the greatest is infinite or NaN, and the rest does not matter.
+    const power = later.sub(earlier).abs().mul(-Math.LOG2E).exp2();
+    const scale = select(power.isNaN(), 0, power).orShortcut("saturate", power);
+    const rest = earlierRest.multiplyAdd(select(rises, scale, 1), scale);
+    return [
+      extremeOfTwo("max", earlier, later).orShortcut("maxOrNaN", earlier, later),
+      laterRest.literal === 0 ? rest : laterRest.multiplyAdd(select(rises, 1, scale), rest),
+    ];
+  },
+  finish: ([greatest, rest]) => [[greatest.add(quickLog1p(rest))]],
+};
+
+/** A complex logarithm has many branches. Going one step at a time stays on the one that PyTorch reaches. */
+const complexLogSumExp: Combiner = {
+  name: "logSumExp",
+  grouping: "serial",
+  isCostly: true,
+  identity: [constant("f64", -Infinity), constant("f64", 0)],
+  lift: ([input]) => convert(input, "f64"),
+  combine(earlier, later) {
+    const falls = later[0].lt(earlier[0]);
+    const [high, low] = [choose(falls, earlier, later), choose(falls, later, earlier)];
+    const total = add(high, complexLog1p(exp([gap(low[0], high[0]), subtract(low, high)[1]])));
+    return choose(low[0].eq(-Infinity), high, total);
+  },
+  finish: (state) => [state],
+};
+
+/** From elements of dtype `from`, for results of dtype `to`. */
+export function logSumExp(from: DType, to: DType): Combiner {
+  if (isComplex(from)) return complexLogSumExp;
+  const combiner = realLogSumExp(from === "float64" ? "double" : "single");
+  return to === "float64" ? combiner : { ...combiner, parallel: quickLogSumExp, single: quickLogSumExp };
+}

@@ -1,0 +1,65 @@
+/** The combiners of a linear recurrence. A state is the factor and the term that some steps amount to together. */
+import { DTYPES, type DType, isComplex } from "../core/dtype.ts";
+import { type Combiner, fitsSingle, type State } from "./combiners.ts";
+import { add, choose, convert, type Element, elementOf, multiply } from "./element.ts";
+import type { FloatType, Value } from "./ir.ts";
+import { multiplyScaled, scaledOf, unscale } from "./scaled.ts";
+
+/** As `type`, with an imaginary part if `dtype` has one. */
+function widened(dtype: DType, element: Element, type: FloatType = "f64"): Element {
+  const [re, im = re.like(0)] = convert(element, type);
+  return isComplex(dtype) ? [re, im] : [re];
+}
+
+/** Nothing comes before a line's first element, so its factor does not count, even if it is NaN. */
+function factorAt(position: Value, factor: Element): Element {
+  return choose(
+    position.eq(0),
+    factor.map((part) => part.like(0)),
+    factor,
+  );
+}
+
+/** As `linearRecurrence`, with the exponent of the factors' product kept apart, so that no grouping overflows. */
+function scaledRecurrence(dtype: DType, type: FloatType): Combiner {
+  const zero = elementOf(dtype, type, 0);
+  const split = (state: State): State[] => [state.slice(0, -zero.length), state.slice(-zero.length)];
+  return {
+    name: `scaledRecurrence ${dtype} ${type}`,
+    grouping: "rounded",
+    identity: [...scaledOf(elementOf(dtype, type, 1), false), ...zero],
+    lift: ([a, b], position) => [
+      ...scaledOf(factorAt(position, widened(dtype, a, type)), true),
+      ...widened(dtype, b, type),
+    ],
+    combine(earlier, later) {
+      const [[earlierFactor, earlierTerm], [factor, term]] = [split(earlier), split(later)];
+      const [exponent, ...fraction] = factor;
+      return [
+        ...multiplyScaled(earlierFactor, factor),
+        ...add(unscale([exponent, ...multiply(fraction, earlierTerm)], true), term),
+      ];
+    },
+    finish: (state) => [split(state)[1]],
+  };
+}
+
+/** h[t] = a[t] * h[t - 1] + b[t] from inputs a and b, from h[0] = b[0]. */
+export function linearRecurrence(dtype: DType, factorDType: DType): Combiner {
+  const zero = elementOf(dtype, "f64", 0);
+  const parts = zero.length;
+  return {
+    name: `linearRecurrence ${dtype}`,
+    grouping: isComplex(dtype) || DTYPES[factorDType].width === 8 ? "serial" : "neighbours",
+    hasLinks: true,
+    parallel: scaledRecurrence(dtype, "f64"),
+    single: fitsSingle(dtype) ? scaledRecurrence(dtype, "f32") : undefined,
+    identity: [...elementOf(dtype, "f64", 1), ...zero],
+    lift: ([a, b], position) => [...factorAt(position, widened(dtype, a)), ...widened(dtype, b)],
+    combine(earlier, later) {
+      const [a, b] = [later.slice(0, parts), later.slice(parts)];
+      return [...multiply(a, earlier.slice(0, parts)), ...add(multiply(a, earlier.slice(parts)), b)];
+    },
+    finish: (state) => [state.slice(parts)],
+  };
+}

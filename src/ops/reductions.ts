@@ -1,0 +1,173 @@
+/** Operators that reduce some dimensions away, and softmax, which is built on two of them. */
+import { type DType, isFloat, isInexact, requireOrdered, withoutHalves } from "../core/dtype.ts";
+import { DTypeError, IndexError } from "../core/errors.ts";
+import { type Shape, wrapDim, wrapDims } from "../core/shape.ts";
+import type { Operand } from "../devices/device.ts";
+import { OPERATIONS } from "../kernel/arithmetic.ts";
+import { type Extreme, extremeValue, firstExtreme, nonzeroCount, sum, truthOf } from "../kernel/combiners.ts";
+import { divideByReal } from "../kernel/element.ts";
+import { exp } from "../kernel/elementary.ts";
+import { type Formula, times } from "../kernel/formulas.ts";
+import { alignedWith, apartFrom, pairFor, resultFor } from "./destination.ts";
+import { type Operator, operator } from "./operator.ts";
+import type { Plan } from "./plan.ts";
+import { reduceInto, sumInto, widestLike } from "./reduce.ts";
+import { accumulatedDType } from "./scans.ts";
+
+/** The dimensions that a reduction takes away. */
+class Reduced {
+  /** The input's shape with those cut to size 1, and the result's. */
+  readonly keptShape: Shape;
+  readonly resultShape: Shape;
+  /** How many elements go into each result. */
+  readonly count: number;
+
+  /** An empty `dims` means all. */
+  constructor({ shape, rank }: Operand, dims: readonly number[], keepdim: boolean) {
+    const wrapped = wrapDims(dims, rank);
+    const isReduced = (dim: number): boolean => wrapped.length === 0 || wrapped.includes(dim);
+    this.keptShape = shape.map((size, dim) => (isReduced(dim) ? 1 : size));
+    this.resultShape = keepdim ? this.keptShape : shape.filter((_, dim) => !isReduced(dim));
+    this.count = shape.reduce((count, size, dim) => (isReduced(dim) ? count * size : count), 1);
+  }
+
+  /** A result, with the input's number of dimensions. */
+  kept(result: Operand): Operand {
+    return result.reshape(this.keptShape) as Operand;
+  }
+
+  requireSome(): void {
+    if (this.count === 0)
+      throw new IndexError("a dimension to reduce is empty, so there is no greatest or least element");
+  }
+}
+
+export type Reducer = Operator<
+  [out: Operand | undefined, input: Operand, dims: readonly number[], keepdim: boolean, asked: DType | undefined]
+>;
+
+function reducer(
+  dtypeOf: (input: DType, asked: DType | undefined, out: DType | undefined) => DType,
+  reduce: (plan: Plan, output: Operand, input: Operand, reduced: Reduced) => void,
+): Reducer {
+  return operator(
+    (
+      plan,
+      out: Operand | undefined,
+      input: Operand,
+      dims: readonly number[],
+      keepdim: boolean,
+      asked: DType | undefined,
+    ) => {
+      const reduced = new Reduced(input, dims, keepdim);
+      const result = resultFor(plan, out, dtypeOf(input.dtype, asked, out?.dtype), reduced.resultShape);
+      reduce(plan, reduced.kept(result), apartFrom(plan, result, input, "the input"), reduced);
+      return result;
+    },
+  );
+}
+
+export const total = reducer(accumulatedDType, (plan, output, input) =>
+  sumInto(plan, output, input, sum(input.dtype, output.dtype)),
+);
+
+const quotient: Formula = { name: "quotient", apply: (total, [count]) => divideByReal(total, count) };
+
+export const mean = reducer(
+  (input, asked = input) => {
+    if (!isInexact(asked))
+      throw new DTypeError(`a mean cannot be ${asked}; pass {dtype: "float32"} or another float dtype`);
+    return asked;
+  },
+  (plan, output, input, { count }) => {
+    const totals = sumInto(
+      plan,
+      plan.allocate(widestLike(output.dtype), output.shape),
+      input,
+      sum(input.dtype, output.dtype),
+    );
+    plan.map(output, quotient, totals, plan.constant(count, "float64"));
+  },
+);
+
+export const countNonzero = reducer(
+  () => "int64",
+  (plan, output, input, { count }) => {
+    if (output.numel === 1) plan.compact(input, { kind: "count", total: output.restride([], []) });
+    else sumInto(plan, output, input, nonzeroCount(count));
+  },
+);
+
+function extremeInto(plan: Plan, output: Operand, input: Operand, extreme: Extreme): Operand {
+  const combiner = extremeValue(extreme, input.dtype);
+  return reduceInto(plan, output, input, combiner, input.dtype, combiner);
+}
+
+const extremes = (extreme: Extreme): Reducer =>
+  reducer(requireOrdered, (plan, output, input, reduced) => {
+    reduced.requireSome();
+    if (input.numel > 0) extremeInto(plan, output, input, extreme);
+  });
+
+export const amax = extremes("max");
+export const amin = extremes("min");
+
+/** As in PyTorch, uint8 stays uint8. */
+const truths = (extreme: Extreme): Reducer =>
+  reducer(
+    (input) => (input === "uint8" ? input : "bool"),
+    (plan, output, input) => {
+      if (input.numel === 0) plan.fill(output, extreme === "max" ? 0 : 1);
+      else reduceInto(plan, output, input, truthOf(extreme, input.dtype), "bool", truthOf(extreme, "bool"));
+    },
+  );
+
+export const any = truths("max");
+export const all = truths("min");
+
+/** The first extreme along `dim`, or among all elements, and its position. */
+export const locateExtreme = operator(
+  (
+    plan,
+    values: Operand | undefined,
+    indices: Operand | undefined,
+    given: Operand,
+    dim: number | undefined,
+    keepdim: boolean,
+    extreme: Extreme,
+  ) => {
+    const reduced = new Reduced(given, dim === undefined ? [] : [dim], keepdim);
+    reduced.requireSome();
+    const results = pairFor(plan, values, indices, requireOrdered(given.dtype), reduced.resultShape);
+    const apart = results.reduce((safe, result) => apartFrom(plan, result, safe, "the input"), given);
+    const input = dim === undefined ? plan.reshape(apart, [given.numel]) : apart.atLeast1d();
+    const along = wrapDim(dim ?? 0, input.rank);
+    const outputs = results.map((result) => result.reshape(input.shape.with(along, 1)) as Operand);
+    plan.reduce(outputs, firstExtreme(extreme, input.dtype, reduced.count), input, along);
+    return results;
+  },
+);
+
+const reciprocal: Formula = { name: "reciprocal", apply: ([x]) => [x.like(1).div(x)] };
+const weight: Formula = {
+  name: "weight",
+  isCostly: true,
+  apply: (x, greatest) => exp(OPERATIONS.sub.apply(x, greatest)),
+};
+
+export const softmax = operator(
+  (plan, out: Operand | undefined, given: Operand, dim: number, asked: DType | undefined) => {
+    const dtype = asked ?? given.dtype;
+    if (!isFloat(dtype))
+      throw new DTypeError(`this is not defined for ${dtype}; pass {dtype: "float32"} or another float dtype`);
+    const { keptShape } = new Reduced(given, [dim], true);
+    const result = resultFor(plan, out, dtype, given.shape);
+    if (result.numel === 0) return result;
+    const input = plan.cast(alignedWith(plan, result, given, "the input"), dtype);
+    const greatest = extremeInto(plan, plan.allocate(dtype, keptShape), input, "max");
+    const wide = withoutHalves(dtype);
+    const weights = plan.map(wide === dtype ? result : plan.allocate(wide, given.shape), weight, input, greatest);
+    const totals = sumInto(plan, plan.allocate(wide, keptShape), weights);
+    return plan.map(result, times, weights, plan.map(totals, reciprocal, totals));
+  },
+);

@@ -1,0 +1,51 @@
+// Lines of several tiles, in each way that a tile is reached and linked to the one before, against the CPU.
+import { beforeAll, describe, expect, test } from "vitest";
+import * as sw from "../../src/index.ts";
+import { seededRandom } from "../support/draw.ts";
+import { drawValues } from "../support/generated.ts";
+import { canOpen, useGpu } from "../support/gpu.ts";
+
+const LAYOUTS = [
+  { name: "whole vectors", shape: [3, 41_000], dim: 1 },
+  { name: "odd lines", shape: [3, 41_001], dim: 1 },
+  { name: "wide rows", shape: [1500, 70], dim: 0 },
+  { name: "narrow rows", shape: [2, 20_000, 3], dim: 1 },
+];
+
+const LINKS = [
+  { link: "a group for each line", thresholds: { sweptBytes: 0 } },
+  { link: "a group for each tile", thresholds: { sweptTiles: 0 } },
+];
+
+// Small whole numbers and signs, so that results are exact however they are grouped.
+const SCANS = {
+  cumsum: (x, dim) => [x.cumsum(dim), x.clone().cumsum_(dim), x.to("int8").cumsum(dim)],
+  cumprod: (x, dim) => [x.cumprod(dim)],
+  cummax: (x, dim) => Object.values(x.cumsum(dim).cummax(dim)),
+  segments: (x, dim) => [x.cumsum(dim, { restart: x.cumsum(dim).eq(20), reverse: true })],
+  reductions: (x, dim) => [x.sum({ dim }), x.cumsum(dim).argmax({ dim })],
+};
+
+describe.runIf(await canOpen("webgpu")).each(LINKS)("webgpu, $link", ({ thresholds }) => {
+  beforeAll(() => useGpu("webgpu", thresholds));
+
+  describe.each(LAYOUTS)("$name", ({ shape, dim }) => {
+    test.each(Object.keys(SCANS))("%s", async (name) => {
+      const x = drawValues({ random: seededRandom(4) }, shape, "float32", [1, -1]);
+      const [expected, actual] = [x, x.to("webgpu")].map((input) => SCANS[name](input, dim));
+      for (const [i, result] of actual.entries())
+        expect(Buffer.compare((await result.download()).toBytes(), expected[i].toBytes())).toBe(0);
+    });
+  });
+
+  test("a product leaves the range of float32 in both directions, and comes back", async () => {
+    const factors = [2 ** 127, 2 ** -126, 2 ** -126, 2 ** 125].flatMap((factor) => Array(7).fill(factor));
+    const x = sw.tensor(factors).expand([1500, -1]).flatten();
+    let exponent = 0;
+    const expected = x.toArray().map((factor) => {
+      exponent += Math.log2(factor);
+      return Math.fround(2 ** exponent);
+    });
+    expect((await x.to("webgpu").cumprod(0).download()).toArray()).toEqual(expected);
+  });
+});
