@@ -1,8 +1,8 @@
 /** Runs one workload on every side, checks the answers against each other, and times them. */
 import * as sw from "stridewise";
-import type { PythonPeers } from "./python.ts";
+import { MOST_CHECKED, type PythonPeers, SAMPLE_STEP } from "./python.ts";
 import { secondsPerCall } from "./timing.ts";
-import type { Answer, Workload } from "./workload.ts";
+import { type Answer, timedCall, type Workload } from "./workload.ts";
 
 export interface Comparison {
   readonly name: string;
@@ -11,6 +11,7 @@ export interface Comparison {
   readonly peer?: { readonly name: string; readonly seconds: number } | undefined;
   /** A plain copy of the result's bytes, for workloads that are no more than that. */
   readonly copySeconds?: number | undefined;
+  readonly bytes?: number | undefined;
 }
 
 /** Relative to the largest value. The peers round float16 and bfloat16 at every step, and NumPy float32 too. */
@@ -45,21 +46,13 @@ export function agrees(ours: sw.Tensor, bytes: Uint8Array): boolean {
 function requireAgreement(name: string, answer: Answer, peer: string, bytes: Uint8Array): void {
   let start = 0;
   const allAgree = partsOf(answer).every((part) => {
-    const ours = part instanceof sw.Tensor ? part : sw.tensor(part);
+    const whole = part instanceof sw.Tensor ? part : sw.tensor(part);
+    const ours = (whole.numel > MOST_CHECKED ? whole.flatten().get(sw.slice(0, null, SAMPLE_STEP)) : whole).to("cpu");
     const { length } = ours.toBytes();
     start += length;
     return agrees(ours, bytes.subarray(start - length, start));
   });
   if (!allAgree || start !== bytes.length) throw new Error(`${name}: the answer differs from ${peer}'s`);
-}
-
-/** The call as a user would write it, handing back whatever it made unless told not to. */
-function timedCall({ run, inputs }: Workload, sample: Answer, disposes: boolean): () => void {
-  if (!disposes || ArrayBuffer.isView(sample) || Object.values(inputs).includes(sample as sw.Tensor)) return run;
-  if (sample instanceof sw.Tensor) return () => (run() as sw.Tensor).dispose();
-  return () => {
-    for (const part of run() as sw.Tensor[]) part.dispose();
-  };
 }
 
 /** A loop that never disposes pays for eviction and collection only once the heap has filled. */
@@ -92,10 +85,16 @@ export async function compare(
     return timedCall(workload, answer, disposes);
   });
   if (!disposes) fillHeap(call);
-  const seconds = secondsPerCall(call, disposes ? undefined : 0.04);
+  const seconds = secondsPerCall(call, disposes ? undefined : 0.04, workload.warmUpSeconds);
   const copySeconds = workload.isCopy && disposes ? timeCopy(workload) : undefined;
   const [fastest] = Object.entries(theirs?.times ?? {}).sort(([, a], [, b]) => a - b);
-  return { name, seconds, peer: fastest && { name: fastest[0], seconds: fastest[1] }, copySeconds };
+  return {
+    name,
+    seconds,
+    peer: fastest && { name: fastest[0], seconds: fastest[1] },
+    copySeconds,
+    bytes: workload.bytes,
+  };
 }
 
 export const ratioOf = ({ seconds, peer }: Comparison): number => (peer?.seconds ?? Number.NaN) / seconds;

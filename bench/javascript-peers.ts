@@ -10,7 +10,7 @@ const INSTALL_HINT = `The JavaScript peers were not found. To compare with them,
 
 /** The peers are not dependencies, so their types are not to hand. */
 // biome-ignore lint/suspicious/noExplicitAny: see above
-type Foreign = any;
+export type Foreign = any;
 
 interface Peer {
   readonly name: string;

@@ -149,10 +149,28 @@ async function timeCrowding(random: Random): Promise<void> {
   neighbour.kill();
 }
 
+/** The peak includes the file's own bytes. */
+function timeReading(): void {
+  const [seconds, copy, peak] = inFreshProcesses(`
+    await load();
+    const io = await import("stridewise/io");
+    const header = io.writeNpy(sw.zeros([0])), file = new Uint8Array(header.length + 1e9).fill(1);
+    file.set(Buffer.from(Buffer.from(header).toString("latin1").replace("(0,), }        ", "(250000000,), }"), "latin1"));
+    console.log(await time(() => io.readNpy(file)));
+    const peak = process.resourceUsage().maxRSS;
+    console.log(await time(() => file.slice()));
+    console.log(peak * 1024);`);
+  report(`readNpy of 1 GB, with a peak of ${(peak / 1e9).toFixed(2)} GB`, seconds, {
+    name: "of a copy",
+    seconds: copy,
+  });
+}
+
 export async function runPromises(): Promise<void> {
   const random = new Random(1);
   timeStartUp();
   timeRefusal();
+  timeReading();
   sw.scope(() => timeScaling(random));
   timeLookups(random);
   await timeCrowding(random);

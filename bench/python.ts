@@ -14,6 +14,10 @@ export const INSTALL_HINT = `PyTorch and NumPy were not found, so only stridewis
   micromamba create -p ~/peers -c conda-forge python=3.13 pytorch-cpu numpy   (or: pip install torch numpy)
   PYTHON=~/peers/bin/python npm run bench`;
 
+/** Of an answer with more elements than this, every so many are compared. */
+export const MOST_CHECKED = 2 ** 25;
+export const SAMPLE_STEP = 251;
+
 export interface PeerResults {
   /** Seconds per call, by peer and thread count. */
   readonly times: Readonly<Record<string, number>>;
@@ -27,19 +31,19 @@ export class PythonPeers {
   readonly #process: ChildProcessByStdio<Writable, Readable, null>;
   readonly #replies: AsyncIterator<string>;
 
-  private constructor() {
+  private constructor(device: sw.DeviceName) {
     // These two, where set, hold NumPy to an older processor's instructions.
     const { OPENBLAS_CORETYPE: _, OPENBLAS_L2_SIZE: __, ...env } = process.env;
     const script = fileURLToPath(new URL("peers.py", import.meta.url));
-    this.#process = spawn(env.PYTHON ?? "python3", [script], { env, stdio: ["pipe", "pipe", "ignore"] });
+    this.#process = spawn(env.PYTHON ?? "python3", [script, device], { env, stdio: ["pipe", "pipe", "ignore"] });
     // A missing interpreter shows as the end of its output.
     this.#process.on("error", () => undefined);
     this.#replies = createInterface({ input: this.#process.stdout })[Symbol.asyncIterator]();
     process.on("exit", () => this.stop());
   }
 
-  static async start(): Promise<PythonPeers | undefined> {
-    const peers = new PythonPeers();
+  static async start(device: sw.DeviceName): Promise<PythonPeers | undefined> {
+    const peers = new PythonPeers(device);
     const greeting = await peers.#replies.next();
     if (greeting.done) return undefined;
     peers.versions = JSON.parse(greeting.value).versions;
@@ -47,12 +51,22 @@ export class PythonPeers {
   }
 
   /** Returns PyTorch's message if it cannot run the workload. */
-  async measure({ inputs, torch, numpy }: Workload): Promise<PeerResults | string> {
+  async measure({ inputs, torch, numpy, modes = ["eager"] }: Workload): Promise<PeerResults | string> {
     const files = Object.fromEntries(
       ["PyTorch", ...(numpy ? ["NumPy"] : [])].map((peer) => [peer, join(this.#folder, peer)]),
     );
     const specs = Object.fromEntries(Object.entries(inputs).map(([name, input]) => [name, this.#send(name, input)]));
-    const request = { inputs: specs, torch, numpy, answers: files, batches: BATCHES, batchSeconds: BATCH_SECONDS };
+    const request = {
+      inputs: specs,
+      torch,
+      numpy,
+      modes,
+      answers: files,
+      mostChecked: MOST_CHECKED,
+      sampleStep: SAMPLE_STEP,
+      batches: BATCHES,
+      batchSeconds: BATCH_SECONDS,
+    };
     this.#process.kill("SIGCONT");
     this.#process.stdin.write(`${JSON.stringify(request)}\n`);
     const line = await this.#replies.next();

@@ -1,4 +1,5 @@
 import * as sw from "stridewise";
+import { seededRandom } from "../examples/random.ts";
 
 type Shape = readonly number[];
 
@@ -6,18 +7,14 @@ export const numelOf = (shape: Shape): number => shape.reduce((a, b) => a * b, 1
 
 /** Seeded inputs. */
 export class Random {
-  #state: number;
+  /** From 0 up to 1. */
+  readonly next: () => number;
 
-  constructor(seed: number) {
-    this.#state = Math.imul(seed + 1, 0x9e3779b1);
-  }
-
-  /** From 0 up to 1. A counter, scrambled by multiplying and shifting. */
-  next(): number {
-    this.#state = (this.#state + 0x6c8e9cf5) | 0;
-    let bits = Math.imul(this.#state ^ (this.#state >>> 16), 0x7feb352d);
-    bits = Math.imul(bits ^ (bits >>> 15), 0x846ca68b);
-    return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
+  constructor(
+    seed: number,
+    readonly device: sw.DeviceName = "cpu",
+  ) {
+    this.next = seededRandom(seed);
   }
 
   below(limit: number): number {
@@ -31,13 +28,13 @@ export class Random {
   floats(shape: Shape, low = -1, high = 1): sw.Tensor<"float32"> {
     const values = new Float32Array(numelOf(shape));
     for (let i = 0; i < values.length; i++) values[i] = low + (high - low) * this.next();
-    return sw.tensor(values, { shape });
+    return sw.tensor(values, { shape, device: this.device });
   }
 
   mask(shape: Shape, density: number): sw.Tensor<"bool"> {
     const bytes = new Uint8Array(numelOf(shape));
     for (let i = 0; i < bytes.length; i++) bytes[i] = this.next() < density ? 1 : 0;
-    return sw.fromBytes(bytes, { dtype: "bool", shape });
+    return sw.fromBytes(bytes, { dtype: "bool", shape, device: this.device });
   }
 
   /** Uniform, or if skewed, with place k drawn in proportion to about 1/k, as in Zipf's law. */
@@ -45,7 +42,7 @@ export class Random {
     const values = new Int32Array(numelOf(shape));
     for (let i = 0; i < values.length; i++)
       values[i] = isSkewed ? Math.floor((size + 1) ** this.next()) - 1 : this.below(size);
-    return sw.tensor(values, { shape, dtype: "int64" });
+    return sw.tensor(values, { shape, dtype: "int64", device: this.device });
   }
 
   /** Each run along the last dimension is a permutation. */
@@ -58,6 +55,6 @@ export class Random {
       values[i] = values[other];
       values[other] = place;
     }
-    return sw.tensor(values, { shape, dtype: "int64" });
+    return sw.tensor(values, { shape, dtype: "int64", device: this.device });
   }
 }

@@ -1,28 +1,35 @@
 /** The suites that compare with PyTorch and NumPy. */
 import * as sw from "stridewise";
 import { type Comparison, compare, ratioOf } from "./compare.ts";
+import { JOBS } from "./jobs.ts";
 import type { PythonPeers } from "./python.ts";
 import { Random } from "./random.ts";
-import { drawWorkload } from "./sweep.ts";
+import { drawWorkload, type Group } from "./sweep/index.ts";
 import { sizesFor, TABLE } from "./table.ts";
 import { formatMicroseconds, formatRatio, geometricMean } from "./timing.ts";
 import type { Workload } from "./workload.ts";
 
-export interface Filter {
+export interface Suite {
+  readonly device: sw.DeviceName;
+  readonly peers: PythonPeers | undefined;
   /** Only workloads whose name matches. */
   readonly only: RegExp;
+  readonly disposes: boolean;
+  /** Of a plain copy, in bytes a second, for workloads that say how much they must move. */
+  readonly bandwidth?: number;
 }
 
-function printRow(comparison: Comparison): void {
-  const { name, seconds, peer, copySeconds } = comparison;
+function printRow(comparison: Comparison, bandwidth?: number): void {
+  const { name, seconds, peer, copySeconds, bytes } = comparison;
   const against = peer
-    ? `${formatMicroseconds(peer.seconds).padStart(9)} µs ${peer.name.padEnd(9)} ${formatRatio(ratioOf(comparison)).padStart(7)}`
+    ? `${formatMicroseconds(peer.seconds).padStart(9)} µs ${peer.name.padEnd(13)} ${formatRatio(ratioOf(comparison)).padStart(7)}`
     : "";
   const copy = copySeconds === undefined ? "" : ` (plain copy: ${formatMicroseconds(copySeconds)} µs)`;
-  console.log(`${formatMicroseconds(seconds).padStart(9)} µs ${against}  ${name}${copy}`);
+  const share = bytes && bandwidth ? ` (${Math.round((100 * bytes) / seconds / bandwidth)}% of copy bandwidth)` : "";
+  console.log(`${formatMicroseconds(seconds).padStart(9)} µs ${against}  ${name}${copy}${share}`);
 }
 
-function printSummary(title: string, comparisons: readonly Comparison[]): void {
+export function printSummary(title: string, comparisons: readonly Comparison[]): void {
   const ratios = comparisons.map(ratioOf);
   if (ratios.length === 0 || ratios.some(Number.isNaN)) return;
   console.log(
@@ -31,36 +38,27 @@ function printSummary(title: string, comparisons: readonly Comparison[]): void {
 }
 
 /** Builds a workload, and compares it if its name is wanted. */
-async function attempt(
+export async function attempt(
   build: () => Workload,
-  { only }: Filter,
-  peers: PythonPeers | undefined,
-  disposes: boolean,
+  { only, peers, disposes, bandwidth }: Suite,
 ): Promise<Comparison[]> {
   const workload = sw.scope(build);
   const outcome = only.test(workload.name) ? await compare(workload, peers, disposes) : undefined;
   for (const input of Object.values(workload.inputs)) if (input instanceof sw.Tensor) input.dispose();
   if (typeof outcome === "string") console.log(`left out, because PyTorch refuses it (${outcome}): ${workload.name}`);
   if (typeof outcome !== "object") return [];
-  printRow(outcome);
+  printRow(outcome, bandwidth);
   return [outcome];
 }
 
 /** Returns the comparisons for each power of two. */
-export async function runTable(
-  powers: readonly number[],
-  filter: Filter,
-  peers: PythonPeers | undefined,
-  disposes: boolean,
-): Promise<Map<number, Comparison[]>> {
+export async function runTable(powers: readonly number[], suite: Suite): Promise<Map<number, Comparison[]>> {
   const results = new Map<number, Comparison[]>();
   for (const power of powers) {
-    console.log(`\n2^${power} elements: stridewise${peers ? ", the fastest peer, and their ratio" : ""}`);
+    console.log(`\n2^${power} elements: stridewise${suite.peers ? ", the fastest peer, and their ratio" : ""}`);
     const comparisons: Comparison[] = [];
-    for (const [name, build] of Object.entries(TABLE).filter(([name]) => filter.only.test(name))) {
-      comparisons.push(
-        ...(await attempt(() => ({ name, ...build(sizesFor(power), new Random(power)) }), filter, peers, disposes)),
-      );
+    for (const [name, build] of Object.entries(TABLE).filter(([name]) => suite.only.test(name))) {
+      comparisons.push(...(await attempt(() => ({ name, ...build(sizesFor(power), new Random(power)) }), suite)));
     }
     results.set(power, comparisons);
   }
@@ -69,22 +67,23 @@ export async function runTable(
   return results;
 }
 
+export async function runJobs(suite: Suite): Promise<void> {
+  const comparisons: Comparison[] = [];
+  for (const build of JOBS) comparisons.push(...(await attempt(() => ({ ...build(), warmUpSeconds: 1.5 }), suite)));
+  printSummary("jobs", comparisons);
+}
+
 const WORST_SHOWN = 15;
 
-export async function runSweep(
-  seed: number,
-  count: number,
-  filter: Filter,
-  peers: PythonPeers | undefined,
-): Promise<void> {
+export async function runSweep(group: Group, seed: number, count: number, suite: Suite): Promise<void> {
   const comparisons: Comparison[] = [];
   for (let i = 0; i < count; i++) {
-    comparisons.push(...(await attempt(() => drawWorkload(new Random(seed * 10_007 + i)), filter, peers, true)));
+    comparisons.push(...(await attempt(() => drawWorkload(new Random(seed * 10_007 + i, suite.device), group), suite)));
   }
-  if (!peers) return;
+  if (!suite.peers) return;
   console.log("\nThe worst:");
   for (const comparison of comparisons.toSorted((a, b) => ratioOf(a) - ratioOf(b)).slice(0, WORST_SHOWN))
     printRow(comparison);
   console.log();
-  printSummary(`seed ${seed}, ${comparisons.length} workloads`, comparisons);
+  printSummary(`${group}, seed ${seed}, ${comparisons.length} workloads`, comparisons);
 }

@@ -1,4 +1,3 @@
-import { setTimeout } from "node:timers/promises";
 import * as sw from "stridewise";
 
 export const BATCHES = 7;
@@ -21,19 +20,33 @@ export function geometricMean(values: readonly number[]): number {
 export async function startWorkers(threads: number | "auto"): Promise<void> {
   sw.configure({ threads });
   sw.zeros([2 ** 20]).dispose();
-  while (sw.info().workersStarted < sw.info().threads - 1) await setTimeout(10);
+  while (sw.info().workersStarted < sw.info().threads - 1) await new Promise((resolve) => setTimeout(resolve, 10));
+}
+
+let finish = (): unknown => undefined;
+
+/** Makes every batch end by waiting for a GPU. */
+export async function timeOn(device: sw.DeviceName): Promise<void> {
+  await sw.init(device);
+  const marker = sw.zeros([], { device });
+  finish = () => marker.item();
 }
 
 function timeBatch(call: () => void, calls: number): number {
   const start = now();
   for (let i = 0; i < calls; i++) call();
+  finish();
   return now() - start;
 }
 
 /** The median of several batches, after a warm-up. */
-export function secondsPerCall(call: () => void, batchSeconds = BATCH_SECONDS): number {
+export function secondsPerCall(
+  call: () => void,
+  batchSeconds = BATCH_SECONDS,
+  warmUpSeconds = WARM_UP_SECONDS,
+): number {
   let calls = 1;
-  const warmUntil = now() + WARM_UP_SECONDS;
+  const warmUntil = now() + warmUpSeconds;
   for (let isFull = false; !isFull || now() < warmUntil; ) {
     isFull = timeBatch(call, calls) >= batchSeconds;
     if (!isFull) calls *= 2;

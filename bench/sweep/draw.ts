@@ -1,5 +1,5 @@
 import type * as sw from "stridewise";
-import type { Random } from "./random.ts";
+import type { Random } from "../random.ts";
 
 type Index = sw.Tensor<"int64" | "int32">;
 type Shape = readonly number[];
@@ -11,7 +11,7 @@ export class Draw {
   readonly notes: string[] = [];
 
   constructor(readonly random: Random) {
-    const numel = 2 ** (10 + 12 * random.next());
+    const numel = 2 ** ((random.device === "cpu" ? 10 : 13) + 12 * random.next());
     const rank = random.pick([1, 2, 2, 2, 3, 3, 4]);
     const inner = rank === 1 ? undefined : random.pick([1, 2, 3, 7, 64, undefined, undefined]);
     const weights = Array.from({ length: inner === undefined ? rank : rank - 1 }, () => 0.2 + random.next());

@@ -1,84 +1,11 @@
-/** Random workloads, so that speed is judged on shapes that nobody tuned for. */
+/** Indexing, the plain scans, copies and gradients. */
 import * as sw from "stridewise";
-import { Draw } from "./draw.ts";
-import { numelOf, type Random } from "./random.ts";
-import { type Answer, changing, type PeerCode, returning, type Workload } from "./workload.ts";
+import { numelOf } from "../random.ts";
+import { changing, returning } from "../workload.ts";
+import type { Draw } from "./draw.ts";
+import { ALL, type Body, DIFFERENTIABLE, gradient, REALS, reading, WIDE, writing } from "./forms.ts";
 
-const FLOATS: readonly sw.DType[] = ["float32", "float32", "float32", "float64", "float16", "bfloat16"];
-const REALS: readonly sw.DType[] = [...FLOATS, "int64", "int32", "int16", "uint8"];
-const ALL: readonly sw.DType[] = [...REALS, "bool", "complex64"];
-/** The peers round 16-bit floats at every step of a scatter, so their answers cannot check ours. */
-const WIDE: readonly sw.DType[] = REALS.filter((dtype) => !dtype.endsWith("float16"));
-const DIFFERENTIABLE: readonly sw.DType[] = ["float32", "float32", "float64"];
-
-type Body = Omit<Workload, "name">;
-type Inputs = Workload["inputs"];
-
-/** An operator that returns a new tensor, sometimes written to `out` instead. */
-function reading(
-  draw: Draw,
-  inputs: Inputs,
-  run: (options?: { out: sw.Tensor }) => sw.Tensor,
-  torch: string,
-  numpy?: string,
-): Body {
-  if (draw.random.next() < 0.75)
-    return { inputs, run: () => run(), torch: returning(torch), numpy: numpy ? returning(numpy) : undefined };
-  draw.notes.push("out");
-  const options = { out: run().contiguous() };
-  const into = (call: string): PeerCode => changing("o", call.replace(/\)$/, ", out=o)"));
-  return {
-    inputs: { ...inputs, o: options.out },
-    run: () => run(options),
-    torch: into(torch),
-    numpy: numpy?.match(/take\(|cum/) ? into(numpy) : undefined,
-  };
-}
-
-/** An operator that writes, in place or to a copy. `call` is PyTorch's, and `numpy` a statement that changes x. */
-function writing(
-  draw: Draw,
-  inputs: Inputs,
-  [copying, inPlace]: readonly (() => Answer)[],
-  call: string,
-  numpy?: string,
-): Body {
-  if (draw.random.next() < 0.4) {
-    return {
-      inputs,
-      run: copying,
-      torch: returning(`x.${call}`),
-      numpy: numpy ? { run: `r = x.copy(); ${numpy.replace(/\bx\b/g, "r")}`, result: "r" } : undefined,
-    };
-  }
-  draw.notes.push("in place");
-  return {
-    inputs,
-    run: inPlace,
-    torch: changing("x", `x.${call.replace("(", "_(")}`),
-    numpy: numpy ? changing("x", numpy) : undefined,
-  };
-}
-
-/** PyTorch's backward pass alone, over a graph that it keeps. */
-function gradient(
-  draw: Draw,
-  inputs: Inputs,
-  result: sw.Tensor,
-  run: (grad: sw.Tensor) => readonly (sw.Tensor | null)[],
-  forward: string,
-  wrt = "x,",
-): Body {
-  const g = draw.random.floats(result.shape).to(result.dtype);
-  const setup = `wrt = [t.requires_grad_() for t in (${wrt})]; y = ${forward}`;
-  return {
-    inputs: { ...inputs, g },
-    run: () => run(g).filter((part) => part !== null),
-    torch: returning("torch.autograd.grad(y, wrt, g, retain_graph=True)", setup),
-  };
-}
-
-const OPERATORS: Readonly<Record<string, (draw: Draw) => Body>> = {
+export const CORE: Readonly<Record<string, (draw: Draw) => Body>> = {
   cumsum(draw) {
     const [x, { dim }] = [draw.input(ALL), draw];
     // NumPy sums float16 in float16, and small unsigned integers in uint64.
@@ -351,11 +278,11 @@ const OPERATORS: Readonly<Record<string, (draw: Draw) => Body>> = {
     };
   },
   "copy in"(draw) {
-    const a = draw.input(WIDE).toTypedArray();
+    const [a, options] = [draw.input(WIDE).toTypedArray(), { device: draw.random.device }];
     return {
       inputs: { a },
-      run: () => sw.tensor(a),
-      torch: returning("torch.from_numpy(a).clone()"),
+      run: () => sw.tensor(a, options),
+      torch: returning("torch.from_numpy(a).to(device, copy=True)"),
       numpy: returning("a.copy()"),
     };
   },
@@ -364,7 +291,7 @@ const OPERATORS: Readonly<Record<string, (draw: Draw) => Body>> = {
     return {
       inputs: { x },
       run: () => x.toTypedArray(),
-      torch: returning("x.clone(memory_format=torch.contiguous_format).numpy()"),
+      torch: returning("x.to('cpu', copy=True, memory_format=torch.contiguous_format).numpy()"),
       numpy: returning("x.copy()"),
     };
   },
@@ -411,17 +338,3 @@ const OPERATORS: Readonly<Record<string, (draw: Draw) => Body>> = {
     return gradient(draw, { x, m }, x.maskedSelect(m), (g) => sw.backward.maskedSelect(g, x, m), "x.masked_select(m)");
   },
 };
-
-export function drawWorkload(random: Random): Workload {
-  const operator = random.pick(Object.keys(OPERATORS));
-  const draw = new Draw(random);
-  const body = OPERATORS[operator](draw);
-  const hasNumpyDTypes = Object.values(body.inputs).every(
-    (input) => !(input instanceof sw.Tensor && input.dtype === "bfloat16"),
-  );
-  return {
-    ...body,
-    name: `${operator} ${[...new Set(draw.notes)].join(", ")}`,
-    numpy: hasNumpyDTypes ? body.numpy : undefined,
-  };
-}
