@@ -100,6 +100,14 @@ export const tuning = {
   stallAllowanceMilliseconds: 4,
   /** On a machine that stays busy, the allowance is lost once in this time, which is under 2%. */
   longestRestMilliseconds: 250,
+  /** Jobs of up to this much work may be quicker alone, and are tried both ways for a stretch of this much. */
+  briefNanos: 500_000,
+  trialNanos: 2_500_000,
+  /** A job's own work before its first trial, and between trials once they agree, when they cost about 2% on 8 cores. */
+  firstTrialNanos: 3_000_000,
+  rarestTrialNanos: 500_000_000,
+  /** Alone must take less than this share of the time, so that noise does not send the workers away. */
+  aloneShare: 0.95,
   /** A worker is taken for dead once it has kept the caller this long, plus this many times the caller's own share. */
   lostWorkerMilliseconds: 10_000,
   lostWorkerFactor: 20,

@@ -28,8 +28,8 @@ export const TINY_THRESHOLDS = {
 
 /** Sets the threads and the thresholds, and waits until every worker is there to take part. */
 export async function useEngine(threads, thresholds = {}) {
-  // Workers that share a core are never rested, or they would go untested.
-  Object.assign(tuning, DEFAULTS, { stallAllowanceMilliseconds: Infinity }, thresholds);
+  // Workers are never sent away for being slow, or they would go untested.
+  Object.assign(tuning, DEFAULTS, { stallAllowanceMilliseconds: Infinity, aloneShare: 0 }, thresholds);
   sw.configure({ threads });
   sw.zeros([2 ** 20]).dispose();
   while (sw.info().workersStarted < threads - 1) await setTimeout(5);

@@ -7,6 +7,7 @@ import { FAULT, PARAMETERS, PHASE } from "./memory/map.ts";
 import type { Runtime } from "./runtime.ts";
 import { parametersOf } from "./schedules/nest.ts";
 import { runAlone } from "./threads/pool.ts";
+import { Entrant } from "./threads/trials.ts";
 import { type Tiling, tileCount } from "./tiling.ts";
 
 const FIRST_WORD = PARAMETERS / 4;
@@ -21,6 +22,8 @@ export class Job {
   readonly #slots: readonly number[];
   readonly #widths: readonly number[];
   readonly #isLarge: boolean;
+  /** Set if it is large, but brief enough that it may be quicker alone. */
+  #entrant: Entrant | undefined;
   /** The milliseconds that a tile last took. */
   #pace = 0;
 
@@ -37,12 +40,19 @@ export class Job {
     this.#parameters = new Int32Array(parametersOf(tiling, extras));
     this.#slots = tiling.streams.map(({ slot }) => slot?.index ?? -1);
     this.#widths = tiling.streams.map(({ slot }) => slot?.width ?? 0);
-    this.#isLarge = this.tiles > 1 && nanos * stepsOf(tiling.loops) >= tuning.threadedNanos;
+    const work = nanos * stepsOf(tiling.loops);
+    this.#isLarge = this.tiles > 1 && work >= tuning.threadedNanos;
+    this.#entrant = this.#isLarge && work <= tuning.briefNanos ? new Entrant(work) : undefined;
+  }
+
+  /** For a job that does the work of `other` when that is not shared. The two are then timed as one. */
+  standInFor(other: Job): void {
+    this.#entrant = other.#entrant;
   }
 
   /** Whether workers would help with it now. */
   get isShared(): boolean {
-    return this.#isLarge && this.runtime.pool.isReady();
+    return this.#isLarge && !this.#entrant?.isAlone && this.runtime.pool.isReady();
   }
 
   /** Whether the kernel met a bad index since `bind`. */
@@ -54,6 +64,7 @@ export class Job {
     const words = this.#words;
     const parameters = this.#parameters;
     const slots = this.#slots;
+    if (this.#entrant && this.runtime.pool.isReady()) this.runtime.pool.trials.enter(this.#entrant);
     if (this.runtime.boundJob !== this) {
       for (let i = 0; i < parameters.length; i++) words[FIRST_WORD + i] = parameters[i];
       this.runtime.boundJob = this;

@@ -124,7 +124,9 @@ class IndexedNest {
 
   job(schedule: Schedule<IndexedVariant>, update: Formula | undefined, tiling: Tiling): Job {
     const { variant, extras } = this.describe(update, tiling);
-    return new Job(this.runtime, this.runtime.kernels.get(schedule, variant), tiling, this.nanos, extras);
+    // Owners divide the rows among them, though each steps through them all.
+    const nanos = (this.nanos * stepsOf(this.loops)) / stepsOf(tiling.loops);
+    return new Job(this.runtime, this.runtime.kernels.get(schedule, variant), tiling, nanos, extras);
   }
 
   readonly onFault = (frame: Frame): void => {
@@ -195,6 +197,7 @@ export function prepareScatter(
     loops: [ownerLoop, ...loops],
     blocks: [1, ...tiling.blocks],
   });
+  job.standInFor(owned);
   return (frame) => {
     owned.setPhase(owners - 1);
     nest.launch(owned.isShared ? owned : job, frame);

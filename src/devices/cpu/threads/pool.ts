@@ -19,6 +19,7 @@ import {
   type TileRunner,
   type WorkerHandle,
 } from "./board.ts";
+import { Trials } from "./trials.ts";
 
 export interface CompiledKernel {
   readonly id: number;
@@ -43,6 +44,7 @@ export function runAlone({ run }: CompiledKernel, first: number, end: number): v
 export class Pool {
   /** Why there can be no workers, if so. */
   failure = threadObstacle;
+  readonly trials = new Trials();
 
   #board: Board | undefined = undefined;
   readonly #workers: WorkerHandle[] = [];
