@@ -24,6 +24,9 @@ const TOLERANCES: Partial<Record<sw.DType, number>> = {
   complex128: 1e-9,
 };
 
+/** A long softmax is all subnormal in float16, where two roundings of one value can be this far apart. */
+const FLOAT16_STEP = 2 ** -24;
+
 const partsOf = (answer: Answer): readonly (sw.Tensor | sw.TypedArray)[] =>
   Array.isArray(answer) ? answer : [answer as sw.Tensor];
 
@@ -38,9 +41,8 @@ export function agrees(ours: sw.Tensor, bytes: Uint8Array): boolean {
     (most, value) => (Number.isFinite(value) ? Math.max(most, Math.abs(value)) : most),
     0,
   );
-  return expected.every(
-    (value, i) => Object.is(value, actual[i]) || Math.abs(value - actual[i]) <= tolerance * largest,
-  );
+  const allowed = Math.max(tolerance * largest, ours.dtype === "float16" ? FLOAT16_STEP : 0);
+  return expected.every((value, i) => Object.is(value, actual[i]) || Math.abs(value - actual[i]) <= allowed);
 }
 
 function requireAgreement(name: string, answer: Answer, peer: string, bytes: Uint8Array): void {

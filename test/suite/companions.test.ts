@@ -185,3 +185,18 @@ describe("defineScan", () => {
     expect(() => sw.defineScan(definition)).toThrow(message);
   });
 });
+
+test("a float16 softmax so long that every share is subnormal is rounded once", () => {
+  const random = seededRandom(8);
+  const x = sw.tensor(
+    Float32Array.from({ length: 2 ** 18 }, () => 2 * random() - 1),
+    { dtype: "float16" },
+  );
+  const weights = Array.from(x.toTypedArray(), Math.exp);
+  const total = weights.reduce((sum, weight) => sum + weight);
+  const stepsOff = x
+    .softmax(0)
+    .toTypedArray()
+    .map((share, i) => Math.abs(share - weights[i] / total) * 2 ** 24);
+  expect(stepsOff.reduce((most, steps) => Math.max(most, steps))).toBeLessThan(0.501);
+});
