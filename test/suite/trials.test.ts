@@ -53,3 +53,8 @@ test("a verdict does not pass to other jobs", () => {
   run(jobs(3), 1000, farCores);
   expect(run(jobs(3), 20, farCores)).toBe(0);
 });
+
+test("a rare job among frequent ones does not start a trial every time", () => {
+  const [rare, frequent] = jobs(2);
+  expect(machine()([rare, ...Array(200).fill(frequent)], 2000, nearCores)).toBeLessThan(0.02);
+});

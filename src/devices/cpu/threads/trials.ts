@@ -16,6 +16,8 @@ export class Entrant {
   constructor(readonly nanos: number) {}
 }
 
+type Stretch = "shared" | "alone";
+
 interface Laps {
   readonly wasAlone: boolean;
   readonly shared: number[];
@@ -30,7 +32,7 @@ function typical(times: readonly number[]): number {
 
 export class Trials {
   /** Undefined between trials. */
-  #stretch: "shared" | "alone" | undefined = undefined;
+  #stretch: Stretch | undefined = undefined;
   #stretchLeft = 0;
   readonly #laps = new Map<Entrant, Laps>();
   /** Where the time since `#lapStart` belongs. */
@@ -43,24 +45,25 @@ export class Trials {
   enter(entrant: Entrant): void {
     if (this.#stretch === undefined) {
       entrant.waitLeft -= entrant.nanos;
-      if (entrant.waitLeft <= 0) this.#begin("shared");
-      return;
+      if (entrant.waitLeft > 0) return;
+      this.#begin("shared");
     }
+    const stretch = this.#stretch as Stretch;
     const time = this.now();
     this.#openLap?.push(time - this.#lapStart);
     this.#lapStart = time;
-    if (this.#stretch === "shared" && !this.#laps.has(entrant)) {
+    if (stretch === "shared" && !this.#laps.has(entrant)) {
       this.#laps.set(entrant, { wasAlone: entrant.isAlone, shared: [], alone: [] });
       entrant.isAlone = false;
     }
-    this.#openLap = this.#laps.get(entrant)?.[this.#stretch];
+    this.#openLap = this.#laps.get(entrant)?.[stretch];
     this.#stretchLeft -= entrant.nanos;
     if (this.#stretchLeft > 0) return;
-    if (this.#stretch === "shared") this.#begin("alone");
+    if (stretch === "shared") this.#begin("alone");
     else this.#judge();
   }
 
-  #begin(stretch: "shared" | "alone"): void {
+  #begin(stretch: Stretch): void {
     this.#stretch = stretch;
     this.#stretchLeft = tuning.trialNanos;
     this.#openLap = undefined;
@@ -70,7 +73,7 @@ export class Trials {
   /** Jobs that were timed both ways get one verdict, since each one's time depends on how the others run. */
   #judge(): void {
     const timed = [...this.#laps.values()].filter(({ shared, alone }) => shared.length > 1 && alone.length > 1);
-    const total = (stretch: "shared" | "alone"): number =>
+    const total = (stretch: Stretch): number =>
       timed.reduce((sum, laps) => sum + laps.shared.length * typical(laps[stretch]), 0);
     const isAloneFaster = total("alone") < tuning.aloneShare * total("shared");
     for (const [entrant, laps] of this.#laps) {
