@@ -3,6 +3,7 @@ import { inlineScript } from "./scripts/inline-script.ts";
 
 const common: UserConfig = {
   entry: { index: "src/index.ts", io: "src/io/index.ts" },
+  // The same code runs in browsers, which lag behind Node.
   target: "es2023",
   fixedExtension: false,
   plugins: [inlineScript],
@@ -14,8 +15,8 @@ export default defineConfig([
     ...common,
     platform: "node",
     dts: true,
-    // Tensors have a Symbol.dispose method, which projects that target an older JavaScript do not know.
-    banner: { dts: '/// <reference lib="esnext.disposable" />' },
+    // Projects that target an older JavaScript know neither Symbol.dispose nor Float16Array.
+    banner: { dts: '/// <reference lib="esnext.disposable" />\n/// <reference lib="esnext.float16" />' },
   },
   { ...common, platform: "browser", outDir: "dist/browser", dts: false },
   {

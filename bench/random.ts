@@ -9,11 +9,10 @@ export const numelOf = (shape: Shape): number => shape.reduce((a, b) => a * b, 1
 export class Random {
   /** From 0 up to 1. */
   readonly next: () => number;
+  readonly device: sw.DeviceName;
 
-  constructor(
-    seed: number,
-    readonly device: sw.DeviceName = "cpu",
-  ) {
+  constructor(seed: number, device: sw.DeviceName = "cpu") {
+    this.device = device;
     this.next = seededRandom(seed);
   }
 

@@ -47,7 +47,7 @@ export function secondsPerCall(
 ): number {
   let calls = 1;
   const warmUntil = now() + warmUpSeconds;
-  for (let isFull = false; !isFull || now() < warmUntil; ) {
+  for (let isFull = false; !isFull || now() < warmUntil;) {
     isFull = timeBatch(call, calls) >= batchSeconds;
     if (!isFull) calls *= 2;
   }

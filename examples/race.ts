@@ -7,7 +7,7 @@ const RACE_MILLISECONDS = 400;
 /** The median of as many calls as fit the time, which leaves out the first ones, made before anything is compiled. */
 function microsecondsOf(call: () => unknown): number {
   const times: number[] = [];
-  for (const end = performance.now() + RACE_MILLISECONDS; performance.now() < end; ) {
+  for (const end = performance.now() + RACE_MILLISECONDS; performance.now() < end;) {
     const start = performance.now();
     call();
     times.push(1000 * (performance.now() - start));

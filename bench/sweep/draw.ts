@@ -6,11 +6,13 @@ type Shape = readonly number[];
 
 /** One draw of everything that operators have in common. */
 export class Draw {
+  readonly random: Random;
   readonly shape: Shape;
   readonly dim: number;
   readonly notes: string[] = [];
 
-  constructor(readonly random: Random) {
+  constructor(random: Random) {
+    this.random = random;
     const numel = 2 ** ((random.device === "cpu" ? 10 : 13) + 12 * random.next());
     const rank = random.pick([1, 2, 2, 2, 3, 3, 4]);
     const inner = rank === 1 ? undefined : random.pick([1, 2, 3, 7, 64, undefined, undefined]);

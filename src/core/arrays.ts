@@ -13,7 +13,7 @@ export type IntegerArray =
   | Uint32Array
   | BigUint64Array;
 
-export type TypedArray = IntegerArray | Float32Array | Float64Array;
+export type TypedArray = IntegerArray | Float16Array | Float32Array | Float64Array;
 
 interface TypedArrayClass {
   new (buffer: ArrayBufferLike, byteOffset?: number, length?: number): TypedArray;

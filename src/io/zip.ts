@@ -123,7 +123,7 @@ function entryOf(bytes: Uint8Array, record: DataView, name: string, extra: DataV
 export function entriesOfZip(bytes: Uint8Array): ZipEntry[] {
   const { start, length, count } = findDirectory(bytes);
   const entries: ZipEntry[] = [];
-  for (let at = start; at < start + length; ) {
+  for (let at = start; at < start + length;) {
     const record = recordAt(bytes, at, RECORDS.central);
     at += record.byteLength;
     const [name, extra] = [28, 30, 32].map((field) => {

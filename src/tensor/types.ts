@@ -170,10 +170,12 @@ export type DTypeOf<Data> = Data extends readonly (infer Entry)[]
                 ? "complex64"
                 : Data extends Uint8ClampedArray
                   ? "uint8"
-                  : { [D in IntegerDType | "float32" | "float64"]: Data extends StoredArrays[D] ? D : never }[
-                      | IntegerDType
-                      | "float32"
-                      | "float64"];
+                  : Data extends Float16Array
+                    ? "float16"
+                    : { [D in IntegerDType | "float32" | "float64"]: Data extends StoredArrays[D] ? D : never }[
+                        | IntegerDType
+                        | "float32"
+                        | "float64"];
 
 /** One of WebGPU's types, in a project that has them. */
 export type WebGpuHandle<Name extends string> =

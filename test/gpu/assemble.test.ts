@@ -18,7 +18,8 @@ const hasAssembler = spawnSync("ptxas", ["--version"]).status === 0;
 test.runIf(hasAssembler)("ptxas accepts every kernel", async () => {
   for (const { thresholds } of GPU_SETTINGS) {
     await useGpu("cuda", thresholds);
-    for (const check of Object.values(CHECKS)) forAllDraws({ runs: 4, mostElements: 1500, device: "cuda" }, check);
+    for (const check of Object.values(CHECKS))
+      await forAllDraws({ runs: 4, mostElements: 1500, device: "cuda" }, check);
   }
   expect([...new Set(card.modules.map((text) => /\.entry (\w+)/.exec(text)[1]))].sort()).toEqual(FAMILIES);
 

@@ -1,10 +1,10 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { Allocator } from "../../src/devices/cpu/memory/allocator.ts";
 
 const [FIRST, SIZE] = [1024, 2 ** 16];
 
-test("blocks never overlap, a request fails only if no gap fits it, and freed blocks merge again", () => {
+test("blocks never overlap, a request fails only if no gap fits it, and freed blocks merge again", async () => {
   const steps = fc.array(fc.tuple(fc.boolean(), fc.nat(20_000)), { minLength: 50, maxLength: 200 });
   const property = fc.property(steps, (actions) => {
     const allocator = new Allocator(FIRST);
@@ -26,5 +26,5 @@ test("blocks never overlap, a request fails only if no gap fits it, and freed bl
     for (const block of live) allocator.release(block);
     expect(allocator.allocate(SIZE)?.address).toBe(FIRST);
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });

@@ -1,5 +1,5 @@
 // Bad input gets the right error, names its operator, changes nothing and leaks nothing.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
 
@@ -155,7 +155,7 @@ test("every error class extends StridewiseError and bears its own name", () => {
     expect([new sw[name]("") instanceof sw.StridewiseError, new sw[name]("").name]).toEqual([true, name]);
 });
 
-test("whatever the arguments, a call succeeds or throws a StridewiseError, and leaves no temporary behind", () => {
+test("whatever the arguments, a call succeeds or throws a StridewiseError, and leaves no temporary behind", async () => {
   const detached = new Float32Array(2);
   structuredClone(detached, { transfer: [detached.buffer] });
   const tensors = () => {
@@ -282,7 +282,7 @@ test("whatever the arguments, a call succeeds or throws a StridewiseError, and l
     });
     expect(sw.memoryStats().storages).toBe(before);
   });
-  fc.assert(property, {
+  await fc.assert(property, {
     seed: Number(process.env.STRIDEWISE_SEED ?? 1),
     numRuns: 20_000 * Number(process.env.STRIDEWISE_RUNS ?? 1),
   });

@@ -53,8 +53,8 @@ function checkGradients(name, dtype, draw) {
 
 describe.each(["float64", "complex128"])("%s", (dtype) => {
   const names = Object.keys(CALLS).filter((name) => dtype === "float64" || !/^cumm/.test(name));
-  test.each(names)("%s", (name) => {
-    forAllDraws({ runs: dtype === "float64" ? 30 : 10, mostElements: 150 }, (draw) =>
+  test.each(names)("%s", async (name) => {
+    await forAllDraws({ runs: dtype === "float64" ? 30 : 10, mostElements: 150 }, (draw) =>
       checkGradients(name, dtype, draw),
     );
   });
@@ -63,8 +63,8 @@ describe.each(["float64", "complex128"])("%s", (dtype) => {
 test("every gradient is checked above", () =>
   expect(Object.keys(sw.backward).sort()).toEqual(Object.keys(CALLS).sort()));
 
-test("the sparse gradient of gather holds the dense one", () => {
-  forAllDraws({ runs: 30, mostElements: 150 }, (draw) => {
+test("the sparse gradient of gather holds the dense one", async () => {
+  await forAllDraws({ runs: 30, mostElements: 150 }, (draw) => {
     const { shape, dim, elements, picked } = along(draw);
     const args = [draw.place(draw.values("float32", picked)), sw.zeros(shape), dim, elements];
     const [sparse] = sw.backward.gather(...args, { sparseGrad: true });
@@ -74,9 +74,9 @@ test("the sparse gradient of gather holds the dense one", () => {
   });
 });
 
-test.each(["float16", "bfloat16", "float32"])("%s gradients are the float64 ones, rounded", (dtype) => {
+test.each(["float16", "bfloat16", "float32"])("%s gradients are the float64 ones, rounded", async (dtype) => {
   for (const name of Object.keys(CALLS)) {
-    forAllDraws({ runs: 3, mostElements: 20 }, (draw) => {
+    await forAllDraws({ runs: 3, mostElements: 20 }, (draw) => {
       const eighths = (shape) =>
         sw.tensor(
           range(numelOf(shape)).map(() => 0.75 + Math.floor(draw.random() * 4) / 8),

@@ -1,5 +1,5 @@
 // The file formats: round trips, files that are wrong, and fuzzing. test/formats checks them against NumPy itself.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
@@ -35,9 +35,9 @@ describe("what is written reads back", () => {
     safetensors: [io.writeSafetensors, io.readSafetensors, /complex(32|128)/],
   };
 
-  test.each(Object.keys(FORMATS))("%s", (format) => {
+  test.each(Object.keys(FORMATS))("%s", async (format) => {
     const [write, read, lacks] = FORMATS[format];
-    forAllDraws({ runs: 60, mostElements: 300 }, (draw) => {
+    await forAllDraws({ runs: 60, mostElements: 300 }, (draw) => {
       const names = draw.shuffled(NAMES).slice(0, draw.below(4));
       const expected = names.map(() =>
         draw.values(draw.pick(DTYPES.filter((dtype) => !lacks.test(dtype))), draw.shape()),
@@ -153,7 +153,7 @@ describe("a damaged file is read or gets a FormatError, and leaks nothing", () =
     ["readNpz", io.writeNpz(tensors)],
     ["readNpz", io.writeNpz(tensors, { compressed: true })],
     ["readSafetensors", io.writeSafetensors(tensors, { metadata: { k: "v" } })],
-  ])("%s %#", (reader, file) => {
+  ])("%s %#", async (reader, file) => {
     for (let length = 0; length < file.length; length++)
       expect(() => io[reader](file.subarray(0, length))).toThrow(sw.FormatError);
     const property = fc.property(fc.array(edit, { minLength: 1, maxLength: 3 }), (edits) => {
@@ -172,6 +172,6 @@ describe("a damaged file is read or gets a FormatError, and leaks nothing", () =
       }
       expect(sw.memoryStats().storages).toBe(before);
     });
-    fc.assert(property, { ...SEED, numRuns: 4000 * RUNS });
+    await fc.assert(property, { ...SEED, numRuns: 4000 * RUNS });
   });
 });

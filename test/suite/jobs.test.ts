@@ -14,7 +14,7 @@ const sumOf = (values) => values.reduce((a, b) => a + b, 0);
 const near = (values) => values.map((value) => expect.closeTo(value, 3));
 
 test("npm start shows them all", () => {
-  const output = execFileSync(process.execPath, ["--import", "tsx", "examples/start.ts"], { encoding: "utf8" });
+  const output = execFileSync(process.execPath, ["examples/start.ts"], { encoding: "utf8" });
   expect(output.trim().split("\n\n")).toHaveLength(6);
   // From the record close of October 2007 to the low of the financial crisis.
   expect(output).toContain("56.8%, from 1565.15 on 2007-10-09 to 676.53 on 2009-03-09");

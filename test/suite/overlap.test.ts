@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { widthOf } from "../../src/core/dtype.ts";
 import { overlap, selfOverlap } from "../../src/core/overlap.ts";
@@ -30,18 +30,18 @@ function bytesOf({ dtype, shape, strides, offset }, shift = 0) {
 
 const answer = (found) => (found ? "yes" : "no");
 
-test("two views overlap just if they share a byte", () => {
+test("two views overlap just if they share a byte", async () => {
   const property = fc.property(views, views, fc.nat(8), (a, b, shift) => {
     expect(overlap(a, b, shift)).toBe(answer(bytesOf(a).some((byte) => bytesOf(b, shift).includes(byte))));
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
-test("a view overlaps itself just if it names a byte twice", () => {
+test("a view overlaps itself just if it names a byte twice", async () => {
   const property = fc.property(views, (view) => {
     expect(selfOverlap(view)).toBe(answer(new Set(bytesOf(view)).size < bytesOf(view).length));
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
 test("disjoint views of one storage just work, and the very same view may be input and output", () => {

@@ -12,16 +12,16 @@ beforeAll(async () => {
   sw.configure({ heapBudget: 1024 });
 });
 
-test("sequences of calls under a tiny heap agree with the reference", () => {
-  forAllDraws({ runs: 60, mostElements: 400 }, (draw) => {
+test("sequences of calls under a tiny heap agree with the reference", async () => {
+  await forAllDraws({ runs: 60, mostElements: 400 }, (draw) => {
     runSequence(draw, 60);
     expectGuardsIntact();
   });
   expect(sw.memoryStats().returns).toBeGreaterThan(100);
 });
 
-test("no operator writes outside its results and temporaries", () => {
-  forAllDraws({ runs: 600, mostElements: 400 }, (draw) => {
+test("no operator writes outside its results and temporaries", async () => {
+  await forAllDraws({ runs: 600, mostElements: 400 }, (draw) => {
     draw.pick(Object.values(CHECKS))(draw);
     expectGuardsIntact();
   });

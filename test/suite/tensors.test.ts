@@ -35,8 +35,8 @@ describe("tensor", () => {
     expect(sw.tensor([2 ** 24 + 1], { dtype: "int64" }).item()).toBe(2 ** 24 + 1);
   });
 
-  test("round-trips every dtype through arrays and bytes", () => {
-    forAllDraws({ runs: 100, mostElements: 100 }, (draw) => {
+  test("round-trips every dtype through arrays and bytes", async () => {
+    await forAllDraws({ runs: 100, mostElements: 100 }, (draw) => {
       const x = draw.values(draw.pick(DTYPES), draw.shape());
       const { dtype, shape } = x;
       expectSame(sw.tensor(draw.place(x).toArray({ bigint: true }), { dtype, shape }), x);
@@ -113,9 +113,9 @@ describe("views", () => {
     expect(x.toArray()).toEqual([0, 0]);
   });
 
-  test("reshape keeps row-major order, and view agrees with it wherever it works", () => {
+  test("reshape keeps row-major order, and view agrees with it wherever it works", async () => {
     let viewed = 0;
-    forAllDraws({ runs: 200, mostElements: 200 }, (draw) => {
+    await forAllDraws({ runs: 200, mostElements: 200 }, (draw) => {
       const x = draw.values("int16", draw.shape(1));
       const dim = draw.below(x.shape.length);
       const [size, next = 1] = x.shape.slice(dim);

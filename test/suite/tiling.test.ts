@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { planLoops } from "../../src/core/loops.ts";
 import { MAX_TILES } from "../../src/devices/cpu/memory/map.ts";
@@ -10,16 +10,16 @@ const sizes = fc
 const nests = sizes.map((list) => list.map((size) => ({ size, strides: [], role: "free" })));
 const nanos = fc.constantFrom(0.02, 0.3, 1, 5);
 
-test("tiles follow the loops' own order, unless a rule says otherwise", () => {
+test("tiles follow the loops' own order, unless a rule says otherwise", async () => {
   const property = fc.property(nests, nanos, (loops, nanos) => {
     const blocks = chooseBlocks(loops, { nanos });
     const cut = blocks.findLastIndex((block, i) => block < loops[i].size);
     expect(blocks.slice(0, Math.max(cut, 0)).filter((block) => block > 1)).toEqual([]);
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
-test("there are never more tiles than the pool can number", () => {
+test("there are never more tiles than the pool can number", async () => {
   const property = fc.property(
     nests,
     nanos,
@@ -30,7 +30,7 @@ test("there are never more tiles than the pool can number", () => {
       expect(tileCount({ loops, blocks })).toBeLessThan(MAX_TILES / 2);
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });
 
 test("the planner sorts by stride, merges neighbours, and keeps what must be kept", () => {

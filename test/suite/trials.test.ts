@@ -56,5 +56,5 @@ test("a verdict does not pass to other jobs", () => {
 
 test("a rare job among frequent ones does not start a trial every time", () => {
   const [rare, frequent] = jobs(2);
-  expect(machine()([rare, ...Array(200).fill(frequent)], 2000, nearCores)).toBeLessThan(0.02);
+  expect(machine()([rare, ...Array(1000).fill(frequent)], 2000, nearCores)).toBeLessThan(0.02);
 });

@@ -1,7 +1,9 @@
 // What a TypeScript user sees of the built package.
-import { resolve } from "node:path";
-import ts from "typescript";
-import { expect, test } from "vitest";
+import { spawnSync } from "node:child_process";
+import { mkdirSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { emptyProject } from "../support/project.ts";
 
 const PROGRAM = `
 import * as sw from "stridewise";
@@ -14,6 +16,7 @@ is("float32", sw.tensor([]));
 is("bool", sw.tensor([true]));
 is("int16", sw.tensor(new Int16Array(1)));
 is("float16", sw.tensor([1], { dtype: "float16" }));
+is("float16", sw.tensor(new Float16Array(1)));
 is("int64", sw.full([1], 1n));
 is("int64", x.nonzero());
 is("int64", x.to("uint8").cumsum(0));
@@ -55,17 +58,14 @@ x.cumsum(0, { dtpye: "float64" });
 `;
 
 test("types carry the dtype", () => {
-  const file = resolve("test/user.ts");
-  const options = {
-    strict: true,
-    noEmit: true,
-    target: ts.ScriptTarget.ESNext,
-    module: ts.ModuleKind.NodeNext,
-    types: [],
-  };
-  const host = ts.createCompilerHost(options);
-  const { readFile } = host;
-  host.readFile = (path) => (resolve(path) === file ? PROGRAM : readFile(path));
-  const errors = ts.getPreEmitDiagnostics(ts.createProgram([file], options, host));
-  expect(ts.formatDiagnostics(errors, host)).toBe("");
+  const project = emptyProject();
+  onTestFinished(project.remove);
+  mkdirSync(join(project.folder, "node_modules"));
+  symlinkSync(resolve("."), join(project.folder, "node_modules/stridewise"), "junction");
+  project.write("user.ts", PROGRAM);
+  // An older target than ours, so that the package must bring the libraries that its types need.
+  const options = ["--strict", "--noEmit", "--target", "es2022", "--module", "nodenext", "user.ts"];
+  const tsc = resolve("node_modules/@typescript/native/bin/tsc");
+  const { stdout, status } = spawnSync(process.execPath, [tsc, ...options], { cwd: project.folder, encoding: "utf8" });
+  expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
 });

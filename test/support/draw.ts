@@ -1,5 +1,5 @@
 // Random arguments for the property tests. fast-check draws and shrinks the structure; one seed gives the values.
-import fc from "fast-check";
+import * as fc from "fast-check";
 import * as sw from "../../src/index.ts";
 import { build, coordinatesOf, numelOf, range } from "./reference/indexing.ts";
 import { cast, decode, encode, INTEGERS, isSame, widthOf } from "./values.ts";
@@ -215,7 +215,7 @@ export class Draw {
 }
 
 /**
- * Runs `test(draw)` on seeded draws, and if it `waits` returns a promise. Set STRIDEWISE_SEED and STRIDEWISE_RUNS (a factor)
+ * Runs `test(draw)` on seeded draws, and must be awaited. Set STRIDEWISE_SEED and STRIDEWISE_RUNS (a factor)
  * to search further.
  */
 export function forAllDraws({ runs, mostElements, device = "cpu", waits = device === "webgpu" }, test) {
@@ -226,7 +226,7 @@ export function forAllDraws({ runs, mostElements, device = "cpu", waits = device
   };
   // No scope can span a wait, so these tensors are left to the garbage collector.
   const property = waits
-    ? fc.asyncProperty(fc.gen(), async (generate) => {
+    ? fc.property(fc.gen(), async (generate) => {
         attempt(generate);
         await Promise.all(pending.splice(0));
       })

@@ -2,12 +2,12 @@
 // In them, `value; // => expected` and `call; // throws SomeError` are checked.
 
 import { readdirSync, readFileSync } from "node:fs";
+import { stripTypeScriptTypes } from "node:module";
 import { join } from "node:path";
 import ndarray from "ndarray";
 import * as ort from "onnxruntime-common";
 import * as sw from "stridewise";
 import * as io from "stridewise/io";
-import ts from "typescript";
 import { expect } from "vitest";
 
 const filesIn = (folder, ending) =>
@@ -44,7 +44,6 @@ export async function runExample({ code }) {
     .replace(/^import .*$/gm, "")
     .replace(/^( *)(.+); +\/\/ => (.+)$/gm, "$1expect(plain($2)).toEqual($3);")
     .replace(/^( *)(.+); +\/\/ throws (\w+)$/gm, "$1expect(() => $2).toThrow(sw.$3);");
-  const { outputText } = ts.transpileModule(checked, { compilerOptions: { target: "es2022" } });
   expect.hasAssertions();
   const names = {
     sw,
@@ -54,5 +53,5 @@ export async function runExample({ code }) {
     expect,
     plain: (value) => (value instanceof sw.Tensor ? value.toArray() : value),
   };
-  await new AsyncFunction(...Object.keys(names), outputText)(...Object.values(names));
+  await new AsyncFunction(...Object.keys(names), stripTypeScriptTypes(checked))(...Object.values(names));
 }

@@ -1,5 +1,4 @@
 // Elements for the reference: bigints for integers, numbers for floats, booleans, and {re, im}.
-import { f16round, getFloat16, setFloat16 } from "@petamoriken/float16";
 
 export const INTEGERS = ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"];
 export const FLOATS = ["float16", "bfloat16", "float32", "float64"];
@@ -21,7 +20,7 @@ function roundToBfloat16(value) {
 }
 
 const ROUND = {
-  float16: (value) => f16round(Math.fround(value)),
+  float16: (value) => Math.f16round(Math.fround(value)),
   bfloat16: roundToBfloat16,
   float32: Math.fround,
   float64: (value) => value,
@@ -60,7 +59,7 @@ function writerFor(dtype) {
     const [write, half] = [writerFor(PARTS[dtype]), widthOf(dtype) / 2];
     return (view, at, { re, im }) => [write(view, at, re), write(view, at + half, im)];
   }
-  if (dtype === "float16") return (view, at, value) => setFloat16(view, at, value, true);
+  if (dtype === "float16") return (view, at, value) => view.setFloat16(at, value, true);
   if (dtype === "bfloat16") {
     return (view, at, value) => view.setUint16(at, new Uint16Array(Float32Array.of(value).buffer)[1], true);
   }
@@ -73,7 +72,7 @@ function readerFor(dtype) {
     const [read, half] = [readerFor(PARTS[dtype]), widthOf(dtype) / 2];
     return (view, at) => ({ re: read(view, at), im: read(view, at + half) });
   }
-  if (dtype === "float16") return (view, at) => getFloat16(view, at, true);
+  if (dtype === "float16") return (view, at) => view.getFloat16(at, true);
   if (dtype === "bfloat16")
     return (view, at) => new Float32Array(Uint16Array.of(0, view.getUint16(at, true)).buffer)[0];
   const [method, convert] = [`get${accessorOf(dtype)}`, dtype === "bool" ? Boolean : dtype in ROUND ? Number : BigInt];

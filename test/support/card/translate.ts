@@ -1,6 +1,5 @@
 // Turns the PTX that we print into a JavaScript generator for one thread, which yields wherever it must wait.
 // 32-bit registers hold int32 numbers and 64-bit ones unsigned bigints, whatever an instruction takes them for.
-import { getFloat16, setFloat16 } from "@petamoriken/float16";
 
 const bytes = new DataView(new ArrayBuffer(8));
 const through = (set, get) => (value) => {
@@ -33,7 +32,7 @@ const HELPERS = {
   ),
   f16: through(
     (bits) => bytes.setUint16(0, bits),
-    () => getFloat16(bytes, 0),
+    () => bytes.getFloat16(0),
   ),
   bitsOf32: through(
     (value) => bytes.setFloat32(0, value),
@@ -44,7 +43,7 @@ const HELPERS = {
     () => bytes.getBigUint64(0),
   ),
   bitsOf16: through(
-    (value) => setFloat16(bytes, 0, value),
+    (value) => bytes.setFloat16(0, value),
     () => bytes.getUint16(0),
   ),
   toBfloat16: (bits) =>

@@ -197,7 +197,7 @@ export class Heap {
   /** For when the arena is full: evicts whatever it takes, and at worst packs the call's own operands together. */
   #makeRoom(bytes: number): Block {
     const held: HeapStorage[] = [];
-    for (let storage = this.#oldest; storage !== undefined; ) {
+    for (let storage = this.#oldest; storage !== undefined;) {
       const { newer } = storage;
       if (storage.pins > 0) held.push(storage);
       else {

@@ -86,7 +86,7 @@ export class Board {
     for (let distance = 0; distance < threads; distance++) {
       const fromFront = distance === 0 || thread === 0;
       const at = RUNS + ((fromFront ? thread + distance : thread + threads - distance) % threads) * LINE;
-      for (let run = Atomics.load(words, at); (run & 0xffff) < run >> 16; ) {
+      for (let run = Atomics.load(words, at); (run & 0xffff) < run >> 16;) {
         const found = Atomics.compareExchange(words, at, run, fromFront ? run + 1 : run - 0x10000);
         if (found === run) return fromFront ? run & 0xffff : (run >> 16) - 1;
         run = found;
@@ -103,7 +103,7 @@ export class Board {
 
 /** Spins while `words[index]` is `value`, for a bounded time. Returns whether it changed. */
 export function spinWhile(words: Int32Array, index: number, value: number, milliseconds: number): boolean {
-  for (let deadline = 0; ; ) {
+  for (let deadline = 0; ;) {
     for (let i = 0; i < 64; i++) if (Atomics.load(words, index) !== value) return true;
     const now = performance.now();
     if (deadline === 0) deadline = now + milliseconds;
