@@ -81,7 +81,11 @@ export function sweepAcross(
   cover(k, withPosition(line), [...first.pointers, line.start], [steps, 1], (pointers, count) => {
     const placesOf = (i: number): Place[] =>
       repeatPlaces(placesAlong(pointers[i], strides[i], lanes), line.strides[i], count);
-    const blocks = inputs.map((dtype, i) => k.variables("block", readElement(dtype, placesOf(outputs.length + i))));
+    const blocks = inputs.map((dtype, i) => {
+      const block = readElement(dtype, placesOf(outputs.length + i));
+      // A load that is used once can be merged with its widening.
+      return count === 1 && !combiner.displaces ? block : k.variables("block", block);
+    });
     const results = range(count).map((i) => {
       const elements = blocks.map((block) =>
         pick(

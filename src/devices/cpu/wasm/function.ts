@@ -17,6 +17,8 @@ export class FunctionText {
   readonly #prologue: Code[] = [];
   readonly #hoisted = new Map<string, Code>();
   #block: Code[] = [];
+  /** What `share` has computed in this block, from locals that have not changed since. */
+  readonly #shared = new Map<string, Code>();
 
   declare(name: string, type: LocalType): void {
     this.#locals.push(["local", name, type]);
@@ -24,12 +26,22 @@ export class FunctionText {
 
   emit(code: Code): void {
     this.#block.push(code);
+    if (code[0] !== "local.set") return;
+    for (const key of this.#shared.keys()) if (key.split(",").includes(String(code[1]))) this.#shared.delete(key);
   }
 
   /** Evaluates `code` now, and returns code that can be repeated for free. */
   pin(code: Code, type: LocalType): Code {
     if (code[0] === "local.get" || code[0] === `${type}.const`) return code;
     return this.#assignTemporary(this.#block, code, type);
+  }
+
+  /** Like `pin`, for a vector made from locals alone, and only once. V8 does not merge equal shuffles itself. */
+  share(code: Code): Code {
+    const key = code.join();
+    const known = this.#shared.get(key) ?? this.pin(code, "v128");
+    this.#shared.set(key, known);
+    return known;
   }
 
   /** Builds a vector constant once, on entry. Engines would otherwise rebuild it on each pass of a loop. */
@@ -45,7 +57,9 @@ export class FunctionText {
     const outer = this.#block;
     const inner: Code[] = [];
     this.#block = inner;
+    this.#shared.clear();
     write();
+    this.#shared.clear();
     this.#block = outer;
     return inner;
   }

@@ -85,17 +85,17 @@ function gatherBytes(text: FunctionText, sources: readonly Code[], picks: readon
       const byte = picks[i] ?? picks[0] + (i % 4);
       return used.indexOf(registerOf(byte)) * VECTOR_BYTES + (byte % VECTOR_BYTES);
     });
-    return ["i8x16.shuffle", ...pattern, sources[used[0]], sources[used.at(-1) as number]];
+    return text.share(["i8x16.shuffle", ...pattern, sources[used[0]], sources[used.at(-1) as number]]);
   }
   if (
     used.length === 4 &&
     movesWords &&
     picks.every((byte, i) => byte % VECTOR_BYTES === picks[i % 4] % VECTOR_BYTES)
   ) {
-    // A row of a transposed block. The four rows share their first zips, which the engine computes once.
+    // A row of a transposed block. The four rows share their first zips.
     const word = (picks[0] % VECTOR_BYTES) / 4;
     const [a, b, c, d] = used.map((register) => sources[register]);
-    return zip(zip(a, b, word >> 1, 4), zip(c, d, word >> 1, 4), word % 2, 8);
+    return zip(text.share(zip(a, b, word >> 1, 4)), text.share(zip(c, d, word >> 1, 4)), word % 2, 8);
   }
   // V8 rebuilds the pattern of a byte shuffle at every use, while a swizzle's can stay in a register.
   return used
