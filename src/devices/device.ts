@@ -113,6 +113,19 @@ export interface SortTask {
   readonly bits: number;
 }
 
+/**
+ * Each output is the total of a line's elements from its start up to its end, which are int64 and within the line. The
+ * operands have one shape, and `firsts` holds each line's first element. A line is cut into `segments` of them.
+ */
+export interface SegmentsTask {
+  readonly output: Operand;
+  readonly firsts: Operand;
+  readonly line: { readonly size: number; readonly stride: number; readonly segments: number };
+  readonly starts: Operand;
+  readonly ends: Operand;
+  readonly combiner: Combiner;
+}
+
 /** Finds where each value would be put in a sorted line, whose first element `starts` holds. The output is int64. */
 export interface SearchTask {
   readonly output: Operand;
@@ -179,6 +192,8 @@ export interface Device {
   scatter(task: ScatterTask, workspace: Workspace): Launch;
   scan(task: ScanTask, workspace: Workspace): Launch;
   reduce(task: ScanTask, workspace: Workspace): Launch;
+  /** A GPU lacks this, since one long segment would leave it idle. */
+  reduceSegments?(task: SegmentsTask): Launch;
   compact(task: CompactTask, workspace: Workspace): Launch;
   sort(task: SortTask, workspace: Workspace): Launch;
   search(task: SearchTask): Launch;

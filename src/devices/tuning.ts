@@ -28,6 +28,8 @@ export const tuning = {
   /** ...and converting one 16-bit float, and working out a costly formula for one element. */
   halfNanos: 0.15,
   costlyFormulaNanos: 0.6,
+  /** ...and starting and ending one segment, whose length the core cannot predict. */
+  segmentNanos: 4,
 
   /** Rows up to this long become a single vector, in a kernel made for that length. */
   shortRow: 8,

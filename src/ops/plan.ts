@@ -13,6 +13,7 @@ import {
   type Indexed,
   type Operand,
   type SearchTask,
+  type SegmentsTask,
   type Slot,
   type Stored,
   type Workspace,
@@ -143,6 +144,13 @@ export class Plan {
     const task = { outputs: outputs.map((output) => output.expand(input.shape)), inputs: [input], dim, combiner };
     if (outputs.filter((output) => this.#writes(output)).length > 0)
       this.program.steps.push(this.program.device.reduce(task, this.#workspace));
+  }
+
+  /** Returns false, having done nothing, on a device that lacks the primitive. */
+  reduceSegments(task: SegmentsTask): boolean {
+    const { device, steps } = this.program;
+    if (device.reduceSegments && this.#writes(task.output)) steps.push(device.reduceSegments(task));
+    return device.reduceSegments !== undefined;
   }
 
   sort(order: Operand, keys: Operand, bits: number): void {

@@ -1,4 +1,4 @@
-/** Reducing runs of neighbouring elements. A scan restarts with each segment, and is read at each one's end. */
+/** Reducing runs of neighbouring elements. */
 
 import { type DType, isInexact, requireOrdered, withoutHalves } from "../core/dtype.ts";
 import { ArgumentError, DTypeError, formatList, ShapeError, type StridewiseError } from "../core/errors.ts";
@@ -133,7 +133,17 @@ export const segmentReduce = operator(
     const wide = reduce === "mean" ? withoutHalves(dtype) : dtype;
     const combiner = combinerFor(reduce, dtype, wide);
     const totals = plan.allocate(wide, result.shape);
-    if (input.numel > 0) {
+    const task = {
+      output: totals,
+      firsts: input.restride(result.shape, input.strides.with(dim, 0)),
+      line: { size: shape[dim], stride: input.strides[dim], segments: count },
+      starts: starts.expand(result.shape),
+      ends: ends.expand(result.shape),
+      // Added one after another, a long segment of 16-bit floats would drift in float32.
+      combiner: reduce === "sum" && isInexact(dtype) ? sum(dtype, dtype, "f64") : combiner,
+    };
+    if (input.numel > 0 && !plan.reduceSegments(task)) {
+      // A scan restarts with each segment, and is read at each one's end.
       const running = plan.allocate(wide, shape, input.denseStrides);
       scanInto(plan, [running], combiner, [input], [dim, false, false, alongDim(startsOf(plan, bounds, shape[dim]))]);
       const places = plan.map(plan.allocate("int64", ends.shape), lastPlace, ends);

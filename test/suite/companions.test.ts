@@ -200,3 +200,10 @@ test("a float16 softmax so long that every share is subnormal is rounded once", 
     .map((share, i) => Math.abs(share - weights[i] / total) * 2 ** 24);
   expect(stepsOff.reduce((most, steps) => Math.max(most, steps))).toBeLessThan(0.501);
 });
+
+test.each([[[2 ** 21]], [[2 ** 20, 2]]])("a long bfloat16 segment of %j adds up without drift", (shape) => {
+  const x = sw.full(shape, 0.1, { dtype: "bfloat16" });
+  const exact = x.flatten().get(0).item() * shape[0];
+  const totals = x.segmentReduce("sum", { lengths: [shape[0]] }).toTypedArray();
+  expect([...totals]).toEqual(Array(shape[1] ?? 1).fill(exact));
+});

@@ -9,6 +9,7 @@ import type {
   ScanTask,
   ScatterTask,
   SearchTask,
+  SegmentsTask,
   SortTask,
   Storage,
   Workspace,
@@ -22,6 +23,7 @@ import { prepareGather, prepareScatter } from "./schedules/indexed.ts";
 import { prepareMap } from "./schedules/map.ts";
 import { prepareScan } from "./schedules/scan.ts";
 import { prepareSearch } from "./schedules/search.ts";
+import { prepareSegments } from "./schedules/segments.ts";
 import { prepareSort } from "./schedules/sort.ts";
 
 export class CpuDevice implements Device {
@@ -78,6 +80,10 @@ export class CpuDevice implements Device {
 
   reduce(task: ScanTask): Launch {
     return prepareScan(this.runtime, task, true);
+  }
+
+  reduceSegments(task: SegmentsTask): Launch {
+    return prepareSegments(this.runtime, task);
   }
 
   sort(task: SortTask, workspace: Workspace): Launch {

@@ -10,12 +10,8 @@ import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, requireCountable, sharedColumns, streamingNanos } from "../tiling.ts";
 import { nestForm, openForm, vectorForm } from "./nest.ts";
 import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule } from "./scan-kernel.ts";
-import type { Pace } from "./sweep.ts";
+import { FEW_LANES, type Pace, stripLengths } from "./sweep.ts";
 
-/** Running states may fill half of the sixteen vector registers. */
-const STRIP_BYTES = 128;
-/** Lanes in a vector whose elements come from different rows. */
-const FEW_LANES = 4;
 /** A costly combiner is one long chain of dependent steps, and needs this many lanes to keep the core busy. */
 const COSTLY_LANES = 8;
 
@@ -99,10 +95,7 @@ function vectorsFor(
   }
   if (lanes === "columns") {
     const form = vectorForm(columns, streams, tuning.shortRow);
-    const widest = form.strides.includes(undefined)
-      ? FEW_LANES
-      : Math.min(2 ** Math.floor(Math.log2(STRIP_BYTES / stateBytes(combiner))), 16);
-    return { nest: [openForm(line), form], lengths: [widest, FEW_LANES, 1], steps: 1, pace: undefined };
+    return { nest: [openForm(line), form], lengths: stripLengths(combiner, form), steps: 1, pace: undefined };
   }
   // Short lines that lie end to end are built in whole, so that one load covers several.
   const isPacked =

@@ -2,11 +2,22 @@
 import type { DType } from "../../../core/dtype.ts";
 import { range } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
-import type { Combiner, State } from "../../../kernel/combiners.ts";
+import { type Combiner, type State, stateBytes } from "../../../kernel/combiners.ts";
 import { pack, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
 import { VECTOR_BYTES } from "../wasm/registers.ts";
 import { foldLanes, type Place, placesAlong, readElement, repeatPlaces, writeElement } from "./lanes.ts";
-import { Cursor, cover, type Pointers, type Span, u32 } from "./nest.ts";
+import { Cursor, cover, type LoopForm, type Pointers, type Span, u32 } from "./nest.ts";
+
+/** Running states may fill half of the sixteen vector registers. */
+const STRIP_BYTES = 128;
+/** Lanes in a vector whose elements come from different rows. */
+export const FEW_LANES = 4;
+
+/** The vector lengths that cover neighbouring columns. */
+export function stripLengths(combiner: Combiner, columns: LoopForm): number[] {
+  const widest = Math.min(2 ** Math.floor(Math.log2(STRIP_BYTES / stateBytes(combiner))), 16);
+  return [columns.strides.includes(undefined) ? FEW_LANES : widest, FEW_LANES, 1];
+}
 
 /** The streams are the outputs, then the inputs. */
 export interface ScanWork {
