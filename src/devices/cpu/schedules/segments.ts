@@ -1,5 +1,4 @@
 /** The primitive that reduces segments of a line. One thread takes each whole, so its bits depend on no other. */
-import { widthOf } from "../../../core/dtype.ts";
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
 import { load } from "../../../kernel/ir.ts";
 import type { Launch, SegmentsTask } from "../../device.ts";
@@ -8,7 +7,7 @@ import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
-import { chooseBlocks, requireCountable, streamingNanos } from "../tiling.ts";
+import { chooseBlocks, isRegular, requireCountable, streamingNanos } from "../tiling.ts";
 import { cover, enterNest, type LoopForm, nestForm, u32, vectorForm, walk } from "./nest.ts";
 import { type Pace, type ScanWork, splat, stripLengths, sweepAcross, sweepAlong, writeState } from "./sweep.ts";
 
@@ -60,27 +59,27 @@ export function prepareSegments(
 ): Launch {
   requireCountable(line.size);
   const streams = [output, firsts, starts, ends].map(streamOf);
-  const stride = line.stride * widthOf(firsts.dtype);
+  const [, input] = streams;
+  const stride = line.stride * input.width;
   const planned = planLoops(output.shape, stridesOf(streams), () => "free");
   const columns = columnsAmong(planned, stride);
   const inner = columns ?? singleStep(streams.length);
   const loops = [...planned.filter((loop) => loop !== inner), inner];
 
-  const along: Loop = { size: line.size, strides: [0, stride, 0, 0], role: "kept" };
   const form = vectorForm(inner, streams, tuning.shortRow);
   const kernel = runtime.kernels.get(schedule, {
     work: { combiner, outputs: [output.dtype], inputs: [firsts.dtype] },
     nest: nestForm(loops, form),
-    stride: columns ? undefined : vectorForm(along, streams).strides[1],
+    stride: !columns && isRegular(stride, input.width) ? stride : undefined,
     pace: columns ? undefined : combiner.commutes ? "unordered" : "single",
   });
 
-  const reading = streamingNanos([streams[1]], [{ ...along, strides: [columns ? inner.strides[1] : stride] }]);
-  const nanos = tuning.segmentNanos / inner.size + (reading * line.size) / line.segments;
+  const reading: Loop = { size: line.size, strides: [columns ? columns.strides[1] : stride], role: "kept" };
+  const nanos = tuning.segmentNanos / inner.size + (streamingNanos([input], [reading]) * line.size) / line.segments;
   const blocks = chooseBlocks(loops, {
     nanos,
     isWhole: (loop) => loop === inner && form.size !== undefined,
-    columns: tuning.leastColumnBytes / streams[1].width,
+    columns: tuning.leastColumnBytes / input.width,
   });
   const job = new Job(runtime, kernel, { streams, loops, blocks }, nanos, [stride]);
   return (frame) => job.launch(frame);
