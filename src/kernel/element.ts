@@ -93,6 +93,11 @@ export function multiply(a: Element, b: Element): Element {
   return [a[0].mul(b[0]).sub(a[1].mul(b[1])), a[0].mul(b[1]).add(a[1].mul(b[0]))];
 }
 
+/** For floats. */
+export function multiplyAdd(a: Element, b: Element, term: Element): Element {
+  return a.length === 1 ? [a[0].multiplyAdd(b[0], term[0])] : add(multiply(a, b), term);
+}
+
 /** Divides by a real number. Integers round down, as PyTorch's integer means do. */
 export function divideByReal(element: Element, divisor: Value): Element {
   return element.map((part) => {

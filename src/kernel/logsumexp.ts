@@ -1,6 +1,6 @@
 /** The combiners of `logcumsumexp`. */
 import { type DType, isComplex } from "../core/dtype.ts";
-import { type Combiner, extremeOfTwo } from "./combiners.ts";
+import type { Combiner } from "./combiners.ts";
 import { add, choose, convert, subtract } from "./element.ts";
 import { exp } from "./elementary.ts";
 import { constant, select, type Value } from "./ir.ts";
@@ -40,13 +40,14 @@ const quickLogSumExp: Combiner = {
   identity: [constant("f32", -Infinity), constant("f32", 0)],
   lift: ([[value]]) => [value.to("f32"), constant("f32", 0)],
   combine([earlier, earlierRest], [later, laterRest]) {
-    const rises = later.gt(earlier);
-    // Where this is NaN, the greatest is infinite or NaN, and the rest does not matter.
-    const power = later.sub(earlier).abs().mul(-Math.LOG2E).exp2();
-    const scale = select(power.isNaN(), 0, power).orShortcut("saturate", power);
+    const rise = later.sub(earlier);
+    // Where the rise is NaN, the greatest is infinite or NaN, and the rest does not matter.
+    const [rises, isLost] = [rise.bitcast("i32").ge(0), rise.isNaN()];
+    const power = rise.abs().mul(-Math.LOG2E).exp2();
+    const scale = select(isLost, 0, power).orShortcut("saturate", power);
     const rest = earlierRest.multiplyAdd(select(rises, scale, 1), scale);
     return [
-      extremeOfTwo("max", earlier, later).orShortcut("maxOrNaN", earlier, later),
+      select(isLost, earlier.add(later), select(rises, later, earlier)).orShortcut("maxOrNaN", earlier, later),
       laterRest.literal === 0 ? rest : laterRest.multiplyAdd(select(rises, 1, scale), rest),
     ];
   },

@@ -64,7 +64,7 @@ export function log1p(x: Value, precision: Precision): Value {
 /** ln(1 + x) for a float32 x ≥ 0, on a GPU. Its `log2` has an absolute error, which would swamp a small result. */
 export function quickLog1p(x: Value): Value {
   const nearZero = series(x, 7, (n) => (-1) ** n / (n + 1)).mul(x);
-  return select(x.lt(1 / 8), nearZero, x.add(1).log2().mul(Math.LN2));
+  return select(x.bitcast("u32").lt(x.like(1 / 8).bitcast("u32")), nearZero, x.add(1).log2().mul(Math.LN2));
 }
 
 /** The cosine and the sine. The error stays below the spacing of floats near x. */

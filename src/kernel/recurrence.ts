@@ -34,11 +34,7 @@ function scaledRecurrence(dtype: DType, type: FloatType): Combiner {
     ],
     combine(earlier, later) {
       const [[earlierFactor, earlierTerm], [factor, term]] = [split(earlier), split(later)];
-      const [exponent, ...fraction] = factor;
-      return [
-        ...multiplyScaled(earlierFactor, factor),
-        ...add(unscale([exponent, ...multiply(fraction, earlierTerm)], true), term),
-      ];
+      return [...multiplyScaled(earlierFactor, factor), ...add(unscale(factor, true, earlierTerm), term)];
     },
     finish: (state) => [split(state)[1]],
   };

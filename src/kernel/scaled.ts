@@ -1,11 +1,29 @@
 /**
  * Real or complex floats whose power of two is kept apart, as an i32 in front of their parts. However a product of
  * these is grouped, nothing overflows or underflows until the result is read.
+ *
+ * Parts of float32 are followed by their residues. Factors close to 1 round downwards more often than upwards, which
+ * without those would take 1% from a product of a million.
  */
-import { type Element, multiply } from "./element.ts";
+import { type Element, multiply, multiplyAdd } from "./element.ts";
 import { constant, FLOAT_FORMATS, type FloatType, type Value } from "./ir.ts";
+import { absorb, residueOfMultiply } from "./residues.ts";
 
 export type Scaled = readonly Value[];
+
+interface Fields {
+  readonly exponent: Value;
+  readonly parts: Element;
+  readonly residues: Element;
+}
+
+const hasResidues = ({ type }: Value): boolean => type === "f32";
+const flatten = ({ exponent, parts, residues }: Fields): Scaled => [exponent, ...parts, ...residues];
+
+function fieldsOf([exponent, ...floats]: Scaled): Fields {
+  const count = floats.length / (hasResidues(floats[0]) ? 2 : 1);
+  return { exponent, parts: floats.slice(0, count), residues: floats.slice(count) };
+}
 
 /** Far beyond any float, and two of these add up without wrapping. */
 const MOST_EXPONENT = 2 ** 29;
@@ -21,35 +39,55 @@ function formatOf([{ type }]: Element): { bias: number; shift: number; fromHighW
 const highWordOf = (x: Value): Value => (x.type === "f32" ? x.bitcast("i32") : x.bitcast("u64").shr(32).to("i32"));
 
 /** Brings the larger part near 1. That is done by multiplying, which leaves zero, infinity and NaN as they are. */
-function normalise(exponent: Value, parts: Element): Scaled {
+function normalise({ exponent, parts, residues }: Fields): Fields {
   const { bias, shift, fromHighWord } = formatOf(parts);
   const field = parts
     .map((part) => highWordOf(part).and((2 * bias + 1) << shift))
     .reduce((a, b) => a.max(b))
     .min((2 * bias - 1) << shift);
   const factor = fromHighWord(field.like((2 * bias) << shift).sub(field));
-  return [exponent.add(field.shr(shift)).sub(bias), ...parts.map((part) => part.mul(factor))];
+  const scale = (element: Element): Element => element.map((part) => part.mul(factor));
+  return { exponent: exponent.add(field.shr(shift)).sub(bias), parts: scale(parts), residues: scale(residues) };
 }
 
 /** `isWide` is for parts of which two could overflow when multiplied, as float32 values in an f64 cannot. */
 export function scaledOf(parts: Element, isWide: boolean): Scaled {
-  const zero = constant("i32", 0, parts[0].lanes);
-  return isWide ? normalise(zero, parts) : [zero, ...parts];
+  const plain = { exponent: constant("i32", 0, parts[0].lanes), parts, residues: [] };
+  const residues = hasResidues(parts[0]) ? parts.map((part) => part.like(0)) : [];
+  return flatten({ ...(isWide ? normalise(plain) : plain), residues });
 }
 
-/** Leaves the parts to drift from 1, which over three elements they cannot do far enough to matter. */
-export function multiplyBriefly([exponentA, ...a]: Scaled, [exponentB, ...b]: Scaled): Scaled {
-  return [exponentA.add(exponentB), ...multiply(a, b)];
+/** Leaves out the residues of `b`. */
+function productOf(a: Fields, b: Fields): Fields {
+  return {
+    exponent: a.exponent.add(b.exponent),
+    parts: multiply(a.parts, b.parts),
+    residues: hasResidues(a.parts[0]) ? multiplyAdd(a.residues, b.parts, residueOfMultiply(a.parts, b.parts)) : [],
+  };
 }
 
-export function multiplyScaled(a: Scaled, b: Scaled): Scaled {
-  const [drifted, ...product] = multiplyBriefly(a, b);
-  const [exponent, ...parts] = normalise(drifted, product);
-  return [exponent.min(MOST_EXPONENT).max(-MOST_EXPONENT), ...parts];
+/** Multiplies by one element, and leaves the parts to drift from 1, which over three they cannot do far enough to matter. */
+export function multiplyBriefly(a: Scaled, element: Scaled): Scaled {
+  return flatten(productOf(fieldsOf(a), fieldsOf(element)));
 }
 
-/** Unless `isWide`, the result is right only as far as float32 reaches, which spares a multiplication. */
-export function unscale([exponent, ...parts]: Scaled, isWide: boolean): Element {
+export function multiplyScaled(earlier: Scaled, later: Scaled): Scaled {
+  const [a, b] = [earlier, later].map(fieldsOf);
+  const product = productOf(a, b);
+  const [parts, residues] = hasResidues(a.parts[0])
+    ? absorb(product.parts, multiplyAdd(a.parts, b.residues, product.residues))
+    : [product.parts, []];
+  const normal = normalise({ ...product, parts, residues });
+  return flatten({ ...normal, exponent: normal.exponent.min(MOST_EXPONENT).max(-MOST_EXPONENT) });
+}
+
+/**
+ * As a plain element, and times `factor` if there is one. Unless `isWide`, the result is right only as far as float32
+ * reaches, which spares a multiplication.
+ */
+export function unscale(scaled: Scaled, isWide: boolean, factor?: Element): Element {
+  const { exponent, parts: fraction } = fieldsOf(scaled);
+  const parts = factor ? multiply(fraction, factor) : fraction;
   const { bias, shift, fromHighWord } = formatOf(parts);
   const powerOfTwo = (power: Value): Value => fromHighWord(power.add(bias).shl(shift));
   if (!isWide) return parts.map((part) => part.mul(powerOfTwo(exponent.min(bias - 1).max(1 - bias))));

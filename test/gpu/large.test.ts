@@ -77,8 +77,8 @@ for (const device of ["cuda", "webgpu"]) {
             const results = await copiesOf(() => range(4).map(() => there.to(dtype)[name](0)));
             expect(areSame(results)).toBe(true);
             const [actual, expected] = [results[0].toTypedArray(), x.to(dtype)[name](0).toTypedArray()];
-            // WebGPU carries float32 in float32, and a product takes on the rounding of every step.
-            const single = device === "cuda" ? 5e-7 : name === "cumprod" ? 2 ** -22 * Math.sqrt(shape[0]) : 1e-6;
+            // WebGPU carries sums of float32 in float32.
+            const single = device === "cuda" ? 5e-7 : 1e-6;
             expect(
               actual.findIndex(
                 (value, i) => !(Math.abs(value / expected[i] - 1) <= (dtype === "float32" ? single : 1e-10)),

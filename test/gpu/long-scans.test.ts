@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import * as sw from "../../src/index.ts";
 import { seededRandom } from "../support/draw.ts";
-import { drawValues } from "../support/generated.ts";
+import { drawValues, generated } from "../support/generated.ts";
 import { canOpen, useGpu } from "../support/gpu.ts";
 
 const LAYOUTS = [
@@ -26,6 +26,13 @@ const SCANS = {
   reductions: (x, dim) => [x.sum({ dim }), x.cumsum(dim).argmax({ dim })],
 };
 
+const PRODUCTS = {
+  cumprod: (x) => x.cumprod(0),
+  "complex cumprod": (x) => x.flip([0]).sub_(1).mul({ re: 0, im: 1 }).add_(x).cumprod(0),
+  linearScan: (x) => x.mul(0).set(0, 1).linearScan(0, x),
+  indexReduce: (x) => x.get(":1").indexReduce(0, x.mul(0).to("int32"), x, "prod"),
+};
+
 describe.runIf(await canOpen("webgpu")).each(LINKS)("webgpu, $link", ({ thresholds }) => {
   beforeAll(() => useGpu("webgpu", thresholds));
 
@@ -36,6 +43,13 @@ describe.runIf(await canOpen("webgpu")).each(LINKS)("webgpu, $link", ({ threshol
       for (const [i, result] of actual.entries())
         expect(Buffer.compare((await result.download()).toBytes(), expected[i].toBytes())).toBe(0);
     });
+  });
+
+  test.each(Object.keys(PRODUCTS))("%s of many factors close to 1 does not drift", async (name) => {
+    const random = seededRandom(5);
+    const x = generated(Float32Array, [100_000], () => 1 + (random() - 0.5) / 5000);
+    const [expected, actual] = [PRODUCTS[name](x.to("float64")), await PRODUCTS[name](x.to("webgpu")).download()];
+    expect(actual.sub(expected).abs().amax().item()).toBeLessThan(2e-6);
   });
 
   test("a product leaves the range of float32 in both directions, and comes back", async () => {

@@ -3,7 +3,7 @@ import { range } from "../../../core/shape.ts";
 import type { Combiner, State } from "../../../kernel/combiners.ts";
 import { choose } from "../../../kernel/element.ts";
 import { GROUP_SIZE, type GridBuilder, read, TEAM_SIZE } from "../../../kernel/grid.ts";
-import type { Memory, Value } from "../../../kernel/ir.ts";
+import { type Memory, sizeOf, type Value } from "../../../kernel/ir.ts";
 
 /** Threads that are scanned together: `length` of them, with `width` such lines side by side. Both are powers of two. */
 export interface Formation {
@@ -16,10 +16,12 @@ export function placeIn(k: GridBuilder, { length, width }: Formation): Value {
   return k.thread.shr(Math.log2(width)).and(length - 1);
 }
 
-/** Each part of a state gets this many bytes in a table. */
-const PART_BYTES = 8;
+const pitchOf = ({ type }: Value): number => Math.max(sizeOf(type), 4);
 
-export const tableBytes = ({ identity }: Combiner, entries: number): number => identity.length * entries * PART_BYTES;
+/** A table has an array for each part of a state. An even length keeps the next one aligned. */
+export function tableBytes(parts: State, entries: number): number {
+  return parts.reduce((bytes, part) => bytes + pitchOf(part) * (entries + (entries % 2)), 0);
+}
 
 /** States in the memory of the group. */
 export class StateTable {
@@ -31,7 +33,7 @@ export class StateTable {
     private readonly combiner: Combiner,
     private readonly entries: number,
   ) {
-    this.#memory = k.shared(name, tableBytes(combiner, entries));
+    this.#memory = k.shared(name, tableBytes(combiner.identity, entries));
   }
 
   get(entry: Value): State {
@@ -43,7 +45,8 @@ export class StateTable {
   }
 
   #offsetOf(entry: Value, part: number): Value {
-    return entry.mul(PART_BYTES).add(part * this.entries * PART_BYTES);
+    const { identity } = this.combiner;
+    return entry.mul(pitchOf(identity[part])).add(tableBytes(identity.slice(0, part), this.entries));
   }
 }
 

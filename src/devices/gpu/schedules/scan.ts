@@ -183,7 +183,8 @@ class Scan {
     const sharedBytes = (tile: Tile): number =>
       this.#busiest((i) => stageBytes(tile, this.#streams[i].width, this.#isFiner(i, across))) +
       (tile.runs > 1
-        ? tableBytes(combiner, (isPortable ? TEAMS + 1 : 2 * TEAMS) * Math.min(tile.columns, TEAM_SIZE)) + VECTOR_BYTES
+        ? tableBytes(combiner.identity, (isPortable ? TEAMS + 1 : 2 * TEAMS) * Math.min(tile.columns, TEAM_SIZE)) +
+          VECTOR_BYTES
         : 0);
 
     // Runs too short to need the stage are worth it only where joining them is cheap.

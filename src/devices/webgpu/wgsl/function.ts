@@ -77,7 +77,9 @@ export class FunctionPrinter {
   }
 
   #compute(value: Value, lowered: Lowered): readonly string[] {
-    const { node, type, lanes, args } = value;
+    const { node, type, lanes, args, shortcut } = value;
+    if (shortcut?.name === "multiplyAdd" && type === "f32")
+      return [this.#pin(`multiplyAdd_f32(${shortcut.args.map((arg) => this.#scalar(arg, lowered)).join(", ")})`)];
     if (node.op === "constant") return range(lanes).map(() => literalOf(type, node.value));
     if (node.op === "pack") return args.map((arg) => this.#scalar(arg, lowered));
     if (node.op === "shuffle") {

@@ -8,7 +8,7 @@
  * been mixed with a zero which it learns only at run time.
  */
 const floatFunction = (name: string, expression: string, parameters = "a: u32, b: u32"): string =>
-  `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[ab]\b/g, "bitcast<f32>($&)")}) ^ launch.zero; }`;
+  `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)")}) ^ launch.zero; }`;
 
 const wideFunction = (name: string, body: string, second = "vec2u", result = "vec2u"): string =>
   `fn ${name}(a: vec2u, b: ${second}) -> ${result} { ${body} }`;
@@ -25,6 +25,7 @@ const FUNCTIONS = [
   floatFunction("add_f32", "a + b"),
   floatFunction("sub_f32", "a - b"),
   floatFunction("mul_f32", "a * b"),
+  floatFunction("multiplyAdd_f32", "fma(a, b, c)", "a: u32, b: u32, c: u32"),
   floatFunction("nearest_f32", "round(a)", "a: u32"),
   floatFunction("exp2_f32", "exp2(a)", "a: u32"),
   floatFunction("log2_f32", "log2(a)", "a: u32"),
