@@ -1,7 +1,8 @@
 /** The scan and reduce primitives: which way the vectors lie, and whether the line is split among threads. */
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
+import { range } from "../../../core/shape.ts";
 import { type Combiner, stateBytes } from "../../../kernel/combiners.ts";
-import type { Launch, ScanTask } from "../../device.ts";
+import type { Launch, Operand, ScanTask } from "../../device.ts";
 import { type Stream, stepsOf, streamOf, stridesOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
@@ -109,8 +110,15 @@ function vectorsFor(
   };
 }
 
+/** A line that runs backwards is followed by the one before it, so that the core's prefetcher sees a single run. */
+function inOneDirection(operands: readonly Operand[], dim: number): readonly Operand[] {
+  const [{ rank, strides }] = operands;
+  const turn = (operand: Operand): Operand => range(dim).reduce((turned, outer) => turned.reverse(outer), operand);
+  return dim === rank - 1 && strides[dim] === -1 ? operands.map(turn) : operands;
+}
+
 export function prepareScan(runtime: Runtime, { outputs, inputs, dim, combiner }: ScanTask, reduces: boolean): Launch {
-  const streams = [...outputs, ...inputs].map(streamOf);
+  const streams = inOneDirection([...outputs, ...inputs], dim).map(streamOf);
   const planned = planLoops(outputs[0].shape, stridesOf(streams), (other) => (other === dim ? "kept" : "free"));
   requireCountable(stepsOf(planned));
   const cost = combiner.isCostly ? tuning.costlySteps : 1;

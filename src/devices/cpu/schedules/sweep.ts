@@ -12,6 +12,8 @@ import { Cursor, cover, type LoopForm, type Pointers, type Span, u32 } from "./n
 const STRIP_BYTES = 128;
 /** Lanes in a vector whose elements come from different rows. */
 export const FEW_LANES = 4;
+/** How many elements a search for an extreme can rule out with one branch. */
+const PASSED_OVER = 16;
 
 /** The vector lengths that cover neighbouring columns. */
 export function stripLengths(combiner: Combiner, columns: LoopForm): number[] {
@@ -210,16 +212,19 @@ function scanByVectors(
       : 8;
   // One register holds the running state in every lane.
   const spread = k.variables("spread", splat(running, perRegister));
-  const before = pick(
-    spread,
-    range(lanes).map((lane) => lane % perRegister),
-  );
+  const spreadOver = (count: number): State =>
+    pick(
+      spread,
+      range(count).map((lane) => lane % perRegister),
+    );
+  const before = spreadOver(lanes);
   const offsets = k.let("offsets", pack(range(lanes).map(u32)));
 
   const advance = (vector: Vector, by: Combiner): void => {
     const positions = offsets.add(vector.pointers[vector.pointers.length - 1]);
-    const elements = k.variables("elements", readState({ ...work, combiner: by }, vector, positions));
+    const later = readState({ ...work, combiner: by }, vector, positions);
     const scan = (): void => {
+      const elements = k.variables("elements", later);
       const after = k.variables("after", by.combine(before, prefixes(by, elements, perRegister)));
       if (present) writeState(k, work, vector, present(after));
       k.setAll(
@@ -231,10 +236,20 @@ function scanByVectors(
       );
     };
     const repeat = (): void => present && writeState(k, work, vector, present(before));
-    if (by.displaces) k.if(by.displaces(before, elements).bitmask().eq(0), repeat, scan);
+    if (by.displaces) k.if(by.displaces(before, later).bitmask().eq(0), repeat, scan);
     else scan();
   };
-  cursor.sweep(lanes, (pointers) => withCheapest(k, combiner, { pointers, strides, lanes }, advance));
+  const take = (pointers: Pointers): void => withCheapest(k, combiner, { pointers, strides, lanes }, advance);
+  const { displaces } = combiner;
+  if (displaces && !present) {
+    cursor.sweep(PASSED_OVER, (pointers) => {
+      const stretch = readState(work, { pointers, strides, lanes: PASSED_OVER }, u32(0));
+      k.if(displaces(spreadOver(PASSED_OVER), stretch).bitmask().ne(0), () =>
+        new Cursor(k, { count: u32(PASSED_OVER), strides: [...strides, u32(1)] }, pointers).sweep(lanes, take),
+      );
+    });
+  }
+  cursor.sweep(lanes, take);
   k.setAll(running, pick(spread, [0]));
 }
 
