@@ -44,10 +44,14 @@ const schedule: Schedule<{ readonly dtype: DType; readonly isRight: boolean; rea
 export function prepareSearch(runtime: Runtime, { output, values, starts, line, isRight }: SearchTask): Launch {
   requireCountable(line.size);
   const streams = [output, values, starts].map(streamOf);
-  const loops = planLoops(output.shape, stridesOf(streams), () => "free");
+  const planned = planLoops(output.shape, stridesOf(streams), () => "free");
+  // The innermost loop supplies the searches that run side by side.
+  const short = planned.slice(-1).find(({ size }) => size < SIDE_BY_SIDE[0]);
+  const loops = short ? planned.toSorted((a, b) => a.size - b.size) : planned;
   const nanos = 2 * tuning.stepNanos * Math.log2(2 * line.size);
   const kernel = runtime.kernels.get(schedule, { dtype: values.dtype, isRight, nest: nestForm(loops) });
   const extras = [line.size, line.stride * widthOf(values.dtype)];
-  const job = new Job(runtime, kernel, { streams, loops, blocks: chooseBlocks(loops, { nanos }) }, nanos, extras);
+  const blocks = chooseBlocks(loops, { nanos, isWhole: (loop) => loop === short });
+  const job = new Job(runtime, kernel, { streams, loops, blocks }, nanos, extras);
   return (frame) => job.launch(frame);
 }

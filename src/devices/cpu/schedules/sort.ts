@@ -135,14 +135,19 @@ class Entries {
         const cursor = new Cursor(k, { count: this.count, strides: [u32(this.#bytes)] }, [this.start]);
         for (const steps of [4, 1]) {
           cursor.sweep(steps, () => {
-            const group = range(steps)
-              .map((i) => cursor.ahead(i)[0])
-              .map((entry) => k.variables("moved", [tallyOf(entry, pass), this.#whole(entry)]));
-            for (const [tally, whole] of group) {
+            // A load may wait for the address of every store before it, so the stores with late addresses go last.
+            const group = range(steps).map((i) => cursor.ahead(i)[0]);
+            const places = group.map((entry) => {
+              const tally = k.let("tally", tallyOf(entry, pass));
               const to = k.let("to", load("u32", tally));
-              k.store(to, whole);
               k.store(tally, to.add(this.#bytes));
-            }
+              return to;
+            });
+            const wholes = k.variables(
+              "whole",
+              group.map((entry) => this.#whole(entry)),
+            );
+            for (const [i, to] of places.entries()) k.store(to, wholes[i]);
           });
         }
         k.setAll([this.start, this.#spare], [this.#spare, this.start]);
