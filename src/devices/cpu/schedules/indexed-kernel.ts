@@ -33,7 +33,7 @@ export interface IndexedVariant {
   readonly isOwned: boolean;
 }
 
-/** Picks in one pass of the loop. Updates are all checked before any is applied, and each holds a register until then. */
+/** Picks in one pass of the loop. Scattered writes all read their indices first, and each holds a register until its turn. */
 const COPY_GROUP = 8;
 const UPDATE_GROUP = 4;
 
@@ -172,18 +172,19 @@ function write(k: KernelBuilder, variant: IndexedVariant): void {
     }
     if (row === undefined || Number(row.count.literal) <= tuning.shortRow) {
       // Most indices count from the start. This loop leaves the first that does not, and the rest, to the next one.
-      const steps = Math.ceil((work.updates ? UPDATE_GROUP : COPY_GROUP) / picksAt(start).length);
+      const readsAhead = work.updates || (variant.moved === 0 && row === undefined);
+      const steps = Math.ceil((readsAhead ? UPDATE_GROUP : COPY_GROUP) / picksAt(start).length);
       cursor.sweep(steps, () => {
         const group = range(steps).flatMap((i) => picksAt(cursor.ahead(i)));
         const followPlain = (pick: Pointers): Pointers => lookups.follow(pick, plainPlace, (isBad) => k.breakIf(isBad));
-        if (!work.updates) {
+        if (!readsAhead) {
           // Copies can be done again, so leaving halfway through a group does no harm.
           for (const pick of group) apply(followPlain(pick));
           return;
         }
         const moved = group.map(followPlain);
         const oneByOne = (): void => moved.forEach(apply);
-        if (row || few) oneByOne();
+        if (row || few || !work.updates) oneByOne();
         else {
           // The ends are compared first, which is all that scattered updates pay.
           const endsMeet = meet([moved[0], moved[moved.length - 1]]);

@@ -168,3 +168,8 @@ export function cover(
   const cursor = new Cursor(k, span, from);
   for (const lanes of new Set(lengths)) cursor.sweep(lanes, (pointers) => body(pointers, lanes));
 }
+
+/** A load may have to wait until the address of every earlier store is known, so several steps are read at once. */
+export function inGroups(cursor: Cursor, visit: (group: readonly Pointers[]) => void): void {
+  for (const steps of [4, 1]) cursor.sweep(steps, () => visit(range(steps).map((i) => cursor.ahead(i))));
+}

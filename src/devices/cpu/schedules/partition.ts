@@ -7,7 +7,6 @@
  */
 import { widthOf } from "../../../core/dtype.ts";
 import { singleStep } from "../../../core/loops.ts";
-import { range } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { integerType, load, type Value } from "../../../kernel/ir.ts";
 import type { Frame, Launch, Workspace } from "../../device.ts";
@@ -20,7 +19,7 @@ import type { Runtime } from "../runtime.ts";
 import { type Tiling, tileCount } from "../tiling.ts";
 import { type IndexedVariant, Lookups } from "./indexed-kernel.ts";
 import { placeAt } from "./lanes.ts";
-import { Cursor, enterNest, nestForm, type Pointers, u32, walk } from "./nest.ts";
+import { Cursor, enterNest, inGroups, nestForm, type Pointers, u32, walk } from "./nest.ts";
 import { type Elementwise, writeVector } from "./row.ts";
 
 const BLOCK_BYTES = 1024;
@@ -45,11 +44,6 @@ function listsAt(k: KernelBuilder, start: Value, parts: Value): { ends: Value; b
         .and(-BLOCK_BYTES),
     ),
   };
-}
-
-/** A load may have to wait until the address of every earlier store is known, so several updates are read at once. */
-function inGroups(cursor: Cursor, visit: (group: readonly Pointers[]) => void): void {
-  for (const steps of [4, 1]) cursor.sweep(steps, () => visit(range(steps).map((i) => cursor.ahead(i))));
 }
 
 /** The last stream is the workspace. The first extras are those of `Partition`. */

@@ -18,7 +18,7 @@ import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, requireCountable, tileCount } from "../tiling.ts";
-import { Cursor, enterNest, type LoopForm, nestForm, u32, walk } from "./nest.ts";
+import { Cursor, enterNest, inGroups, type LoopForm, nestForm, u32, walk } from "./nest.ts";
 
 const DIGITS = 256;
 const TALLY_BYTES = 4 * DIGITS;
@@ -79,9 +79,11 @@ class Entries {
   }
 
   forEach(visit: (entry: Value) => void): void {
-    new Cursor(this.k, { count: this.count, strides: [u32(this.#bytes)] }, [this.start]).sweep(1, ([entry]) =>
-      visit(entry),
-    );
+    this.#cursor().sweep(1, ([entry]) => visit(entry));
+  }
+
+  #cursor(): Cursor {
+    return new Cursor(this.k, { count: this.count, strides: [u32(this.#bytes)] }, [this.start]);
   }
 
   #whole(entry: Value): Value {
@@ -132,24 +134,15 @@ class Entries {
             k.set(next, next.add(bytes));
           },
         );
-        const cursor = new Cursor(k, { count: this.count, strides: [u32(this.#bytes)] }, [this.start]);
-        for (const steps of [4, 1]) {
-          cursor.sweep(steps, () => {
-            // A load may wait for the address of every store before it, so the stores with late addresses go last.
-            const group = range(steps).map((i) => cursor.ahead(i)[0]);
-            const places = group.map((entry) => {
-              const tally = k.let("tally", tallyOf(entry, pass));
-              const to = k.let("to", load("u32", tally));
-              k.store(tally, to.add(this.#bytes));
-              return to;
-            });
-            const wholes = k.variables(
-              "whole",
-              group.map((entry) => this.#whole(entry)),
-            );
-            for (const [i, to] of places.entries()) k.store(to, wholes[i]);
+        inGroups(this.#cursor(), (group) => {
+          const places = group.map(([entry]) => {
+            const tally = k.let("tally", tallyOf(entry, pass));
+            const to = k.let("to", load("u32", tally));
+            k.store(tally, to.add(this.#bytes));
+            return to;
           });
-        }
+          k.storeAll(group.map(([entry], i) => ({ address: places[i], value: this.#whole(entry) })));
+        });
         k.setAll([this.start, this.#spare], [this.#spare, this.start]);
       });
       k.set(pass, pass.add(1));
