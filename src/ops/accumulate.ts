@@ -38,7 +38,7 @@ export function startingValue(reduce: Reduction, dtype: DType): number | bigint 
   return reduce === "prod" ? 1 : 0;
 }
 
-export function accumulatorOf(reduce: Reduction, dtype: DType): DType {
+function accumulatorOf(reduce: Reduction, dtype: DType): DType {
   if (reduce === "mean" && isInteger(dtype) && dtype !== "uint64") return "int64";
   return isExtreme(reduce) ? dtype : withoutHalves(dtype);
 }

@@ -68,7 +68,7 @@ function shiftBetween(a: Operand, b: Operand): number | undefined {
   return shared ? b.storage.shift - a.storage.shift : undefined;
 }
 
-export function overlapOf(a: Operand, b: Operand): Overlap {
+function overlapOf(a: Operand, b: Operand): Overlap {
   const shift = shiftBetween(a, b);
   return shift === undefined ? "no" : overlap(a, b, shift);
 }

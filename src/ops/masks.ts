@@ -27,7 +27,7 @@ export function maskedShape(mask: View<unknown>, ...others: View<unknown>[]): Sh
 }
 
 /** Moves bits, so `a` and `b` have the output's dtype. */
-export function choose(plan: Plan, output: Operand, mask: Operand, a: Operand, b: Operand): Operand {
+function choose(plan: Plan, output: Operand, mask: Operand, a: Operand, b: Operand): Operand {
   plan.map(output.bits, either, mask, a.bits, b.bits);
   return output;
 }
