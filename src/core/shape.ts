@@ -40,6 +40,10 @@ export function range(count: number): number[] {
   return list;
 }
 
+/** The nearest powers of two, from 1 up. */
+export const powerAbove = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
+export const powerBelow = (count: number): number => 2 ** Math.floor(Math.log2(Math.max(count, 1)));
+
 export function contiguousStrides(shape: Shape): number[] {
   const strides = shape.slice();
   for (let dim = shape.length - 1, stride = 1; dim >= 0; dim--) {

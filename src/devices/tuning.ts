@@ -13,6 +13,11 @@ export const tuning = {
   mostRepacked: 2 ** 23,
   /** Where a mask chooses rows this long, writing only those beats rewriting every row. */
   maskedRow: 16,
+  /** A GPU sorts a line up to this long in one launch. Of longer ones it sorts only a shortlist... */
+  shortlistedLine: 4096,
+  /** ...if at most one in this many is wanted, and there are enough keys to repay the further launches. */
+  shortlistedShare: 64,
+  shortlistedKeys: 2 ** 20,
 
   // The CPU.
 

@@ -34,6 +34,14 @@ export function sortKey(dtype: DType, isDescending: boolean): Formula {
   };
 }
 
+/** From the number of a block, and a place among blocks of that length, which is a power of two. */
+export function positionInLine(block: number): Formula {
+  return {
+    name: `positionInLine ${block}`,
+    apply: ([home], [place]) => [home.shl(Math.log2(block)).or(place.and(block - 1))],
+  };
+}
+
 /** Whether `value` would be put after `element`: if that is less, or with `isRight`, if it is not greater. */
 function goesAfter(value: Value, element: Value, isRight: boolean): Value {
   if (value.type === "bool") return goesAfter(value.to("u8"), element.to("u8"), isRight);

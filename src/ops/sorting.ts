@@ -10,6 +10,7 @@ import { elements } from "./addressing.ts";
 import { apartFrom, isSameView, pairFor, resultFor } from "./destination.ts";
 import { operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
+import { isWorthShortlisting, type Keys, sortShortlist } from "./shortlist.ts";
 
 /** Fills `indices`, which may be shorter than the input along `dim`, with the positions of the first elements in order. */
 function orderInto(plan: Plan, indices: Operand, input: Operand, dim: number, isDescending: boolean): void {
@@ -17,8 +18,15 @@ function orderInto(plan: Plan, indices: Operand, input: Operand, dim: number, is
   const dims = [...range(rank).filter((other) => other !== dim), dim];
   const lines = input.atLeast1d().permute(dims);
   if (indices.numel === 0) return;
-  const keys = plan.map(plan.allocate(keyDTypeOf(dtype), lines.shape), sortKey(dtype, isDescending), lines.bits);
-  plan.sort(indices.atLeast1d().permute(dims), keys, 8 * widthOf(dtype));
+  const order = indices.atLeast1d().permute(dims);
+  const keys: Keys = {
+    dtype: keyDTypeOf(dtype),
+    shape: lines.shape,
+    bits: 8 * widthOf(dtype),
+    write: (output) => plan.map(output, sortKey(dtype, isDescending), lines.bits),
+  };
+  if (isWorthShortlisting(plan, order, keys)) sortShortlist(plan, order, keys);
+  else plan.sort(order, keys.write(plan.allocate(keys.dtype, keys.shape)), keys.bits);
 }
 
 export const argsort = operator(

@@ -17,7 +17,10 @@ const CASES = {
   cummax: (_, x, dim) => [[x.cumsum(dim)], (x) => Object.values(x.cummax(dim))],
   cummin: (_, x, dim) => [[x], (x) => Object.values(x.cummin(dim))],
   countNonzero: (_, x, dim) => [[x], (x) => [x.countNonzero({ dim }), x.countNonzero()]],
-  sorts: (_, x, dim) => [[x], (x) => [x.argsort({ dim }), x.topk(1, { dim }).values, x.argmax({ dim })]],
+  sorts: (_, x, dim) => [
+    [x],
+    (x) => [x.argsort({ dim }), x.topk(Math.ceil(x.shape[dim] / 500), { dim }).indices, x.argmax({ dim })],
+  ],
   segments: (draw, x, dim) => [
     [x, drawIndex(draw, x.shape, 50).eq(49)],
     (x, restart) => [x.cumsum(dim, { restart, reverse: true }), x.sum({ dim })],

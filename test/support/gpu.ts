@@ -6,6 +6,9 @@ const DEFAULTS = { ...tuning };
 
 /** Thresholds so low that small tensors take vectors, tiles, trees of several levels, and sorts of several tiles. */
 export const TINY_GPU_THRESHOLDS = {
+  shortlistedLine: 4,
+  shortlistedShare: 2,
+  shortlistedKeys: 0,
   fullGrid: 200,
   splitTail: 100,
   runBytes: 16,

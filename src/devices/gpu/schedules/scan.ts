@@ -2,6 +2,7 @@
 
 import { UnsupportedError } from "../../../core/errors.ts";
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
+import { powerAbove, powerBelow } from "../../../core/shape.ts";
 import type { Combiner } from "../../../kernel/combiners.ts";
 import { dtypeStoredAs } from "../../../kernel/element.ts";
 import { GROUP_SIZE, TEAM_SIZE, TEAMS } from "../../../kernel/grid.ts";
@@ -20,9 +21,6 @@ import { type TileSpec, tileSchedule } from "./scan-tiles.ts";
 import { stageBytes } from "./stage.ts";
 import { type Directions, sidesOf, type Tile, type Tiled } from "./tile.ts";
 import { inBlocks, walkOf } from "./walk.ts";
-
-export const powerAbove = (count: number): number => 2 ** Math.ceil(Math.log2(Math.max(count, 1)));
-export const powerBelow = (count: number): number => 2 ** Math.floor(Math.log2(Math.max(count, 1)));
 
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
 

@@ -5,7 +5,7 @@
  * digits in each tile, a scan of those counts says where each tile's keys go, and the last moves them.
  */
 import { counterDType, type DType, widthOf } from "../../../core/dtype.ts";
-import { range } from "../../../core/shape.ts";
+import { powerAbove, powerBelow, range } from "../../../core/shape.ts";
 import { unravel } from "../../../kernel/bounds.ts";
 import { sum } from "../../../kernel/combiners.ts";
 import { storedType } from "../../../kernel/element.ts";
@@ -22,7 +22,7 @@ import { u32 } from "../status.ts";
 import { prepareMap } from "./map.ts";
 import { regionOf } from "./ports.ts";
 import { scanGroup } from "./prefix.ts";
-import { powerAbove, powerBelow, prepareScan } from "./scan.ts";
+import { prepareScan } from "./scan.ts";
 
 /** Each digit gets a thread. */
 const MOST_DIGIT_BITS = Math.log2(GROUP_SIZE);
