@@ -176,6 +176,15 @@ export function describeContract(device) {
     });
   });
 
+  test.each(["float32", "uint8", "int64"])("topk of long %s lines keeps equal values in order", async (dtype) => {
+    await useGpu(device, { shortlistedKeys: 0 });
+    const random = seededRandom(2);
+    // The first line is all ties, which the keys that fill up its last block tie with too.
+    const values = Float32Array.from({ length: 2 * 5003 }, (_, i) => (i < 5003 ? 0 : Math.floor(200 * random())));
+    const x = sw.tensor(values, { shape: [2, -1] }).to(dtype);
+    expect(await read(x.to(device).topk(40).indices)).toEqual(x.topk(40).indices.toArray());
+  });
+
   test("deterministic: false still adds every value, and keeps one of the duplicates", async () => {
     const index = vector(range(900).map((i) => BigInt(i % 3)));
     const values = sw.arange(900, { dtype: "float32", ...on });
