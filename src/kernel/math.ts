@@ -2,6 +2,7 @@
  * Elementary functions on f64 lanes, with no branches and no tables. Each reduces its argument and sums a Taylor
  * series, cut off where the result's precision allows.
  */
+import { range } from "../core/shape.ts";
 import type { Element } from "./element.ts";
 import { FLOAT_FORMATS, select, type Value } from "./ir.ts";
 
@@ -20,11 +21,18 @@ export const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1
 
 /** The sum of `coefficient(n) * x^n` over the first `terms` values of n. */
 export function series(x: Value, terms: number, coefficient: (n: number) => number): Value {
-  // Even and odd powers are summed apart, which halves the chain of dependent operations.
-  const squared = x.mul(x);
-  const from = (n: number): Value =>
-    n + 2 < terms ? from(n + 2).multiplyAdd(squared, coefficient(n)) : x.like(coefficient(n));
-  return from(1).multiplyAdd(x, from(0));
+  // Neighbouring terms are joined in pairs, and then those, which keeps the chain of dependent operations short.
+  const fold = (sums: readonly Value[], power: Value): Value => {
+    if (sums.length === 1) return sums[0];
+    const pairs = range(Math.ceil(sums.length / 2)).map(
+      (i) => sums[2 * i + 1]?.multiplyAdd(power, sums[2 * i]) ?? sums[2 * i],
+    );
+    return fold(pairs, power.mul(power));
+  };
+  return fold(
+    range(terms).map((n) => x.like(coefficient(n))),
+    x,
+  );
 }
 
 /** e^x for x ≤ 0, or NaN. */
