@@ -3,7 +3,7 @@
 import { withoutHalves } from "../../core/dtype.ts";
 import { OutOfMemoryError } from "../../core/errors.ts";
 import type { Loop } from "../../core/loops.ts";
-import { numelOf } from "../../core/shape.ts";
+import { numelOf, powerBelow } from "../../core/shape.ts";
 import { type Stream, stepsOf } from "../streams.ts";
 import { tuning } from "../tuning.ts";
 
@@ -60,7 +60,7 @@ export function chooseBlocks(loops: readonly Loop[], { nanos, isWhole, columns }
     const isInnermost = i === loops.length - 1;
     const wanted = isInnermost && columns !== undefined ? Math.max(columns, (budget * size) / steps) : budget / taken;
     const even = size / Math.ceil(size / Math.max(Math.ceil(wanted), 1));
-    const alignment = isInnermost ? Math.min(RUN_ALIGNMENT, 2 ** Math.floor(Math.log2(Math.max(wanted, 1)))) : 1;
+    const alignment = isInnermost ? Math.min(RUN_ALIGNMENT, powerBelow(wanted)) : 1;
     blocks[i] = Math.min(size, Math.ceil(even / alignment) * alignment);
     // Rounding must not widen an outer block once an inner loop is cut, or the tiles would leave the loops' order.
     taken = blocks[i] < size && columns === undefined ? Infinity : taken * blocks[i];

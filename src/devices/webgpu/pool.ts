@@ -1,4 +1,5 @@
 /** WebGPU's buffers. Making one is slow and clears it, so freed ones are kept for later tensors of about their size. */
+import { powerBelow } from "../../core/shape.ts";
 import type { Allocation } from "../gpu/backend.ts";
 import { tuning } from "../tuning.ts";
 import { type Queue, roundUp, type Tracked, Usage } from "./queue.ts";
@@ -39,7 +40,7 @@ export class Pool {
 
   allocate(bytes: number): Block | undefined {
     if (bytes > this.largest) return undefined;
-    const step = Math.max(2 ** Math.floor(Math.log2(bytes)) / SIZES_IN_OCTAVE, SMALLEST_BYTES);
+    const step = Math.max(powerBelow(bytes) / SIZES_IN_OCTAVE, SMALLEST_BYTES);
     const size = Math.min(roundUp(Math.max(bytes, 1), step), this.largest);
     const kept = this.#bySize.get(size)?.pop();
     if (kept) return this.#wake(kept);

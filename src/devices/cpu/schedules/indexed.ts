@@ -1,6 +1,8 @@
 /** The gather and scatter primitives: which loops to run, and how threads divide them without meeting. */
+
 import { widthOf } from "../../../core/dtype.ts";
 import { type Loop, planLoops, type Role, singleStep } from "../../../core/loops.ts";
+import { powerBelow } from "../../../core/shape.ts";
 import { type Formula, identity } from "../../../kernel/formulas.ts";
 import type { Frame, GatherTask, Indexed, Launch, Operand, ScatterTask, Workspace } from "../../device.ts";
 import { type Stream, stepsOf, streamOf, stridesOf } from "../../streams.ts";
@@ -173,7 +175,7 @@ export function prepareScatter(
     isOrdered,
     loops.some(isOrdered) ? sharedColumns(inner.size, width, pieces, threads) : undefined,
   );
-  const owners = Math.min(2 ** Math.floor(Math.log2(threads)), tuning.mostOwners);
+  const owners = Math.min(powerBelow(threads), tuning.mostOwners);
   const targetBytes = nest.indexedBytes * stepsOf(loops.filter((loop) => loop === inner && !isOrdered(loop)));
   const isThin = row === undefined && inputs.length === 1 && width <= 8 && threads > 1;
   if (isThin && targetBytes >= tuning.partitionedBytes && stepsOf(loops) >= tuning.partitionedUpdates) {

@@ -5,8 +5,10 @@
  *
  * A list is a chain of blocks. An entry is an address and then a value, and a block's last holds the next block's address.
  */
+
 import { widthOf } from "../../../core/dtype.ts";
 import { singleStep } from "../../../core/loops.ts";
+import { powerAbove } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { integerType, load, type Value } from "../../../kernel/ir.ts";
 import type { Frame, Launch, Workspace } from "../../device.ts";
@@ -140,7 +142,7 @@ export function preparePartition(
   workspace: Workspace,
 ): Launch {
   const shift = Math.ceil(Math.log2(Math.max(tuning.partBytes, targetBytes / tuning.mostParts)));
-  const parts = 2 ** Math.ceil(Math.log2(targetBytes / 2 ** shift));
+  const parts = powerAbove(targetBytes / 2 ** shift);
   const tileUpdates = tiling.blocks.reduce((a, b) => a * b);
   const blockCount = Math.ceil(tileUpdates / (BLOCK_BYTES / entryBytes(variant.work) - 1)) + parts;
   const tileBytes = 4 * parts + (blockCount + 1) * BLOCK_BYTES;

@@ -1,6 +1,6 @@
 /** The two ways to take a combiner through memory: a vector across several lines, or a vector along one. */
 import type { DType } from "../../../core/dtype.ts";
-import { range } from "../../../core/shape.ts";
+import { powerBelow, range } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { type Combiner, type State, stateBytes } from "../../../kernel/combiners.ts";
 import { pack, shuffle, sizeOf, type Value } from "../../../kernel/ir.ts";
@@ -17,7 +17,7 @@ const PASSED_OVER = 16;
 
 /** The vector lengths that cover neighbouring columns. */
 export function stripLengths(combiner: Combiner, columns: LoopForm): number[] {
-  const widest = Math.min(2 ** Math.floor(Math.log2(STRIP_BYTES / stateBytes(combiner))), 16);
+  const widest = Math.min(powerBelow(STRIP_BYTES / stateBytes(combiner)), 16);
   return [columns.strides.includes(undefined) ? FEW_LANES : widest, FEW_LANES, 1];
 }
 

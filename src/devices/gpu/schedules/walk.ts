@@ -1,6 +1,6 @@
 /** A nest of loops, flattened: a thread turns a position into the offset of every stream. */
 import { type Loop, singleStep } from "../../../core/loops.ts";
-import { range } from "../../../core/shape.ts";
+import { powerAbove, range } from "../../../core/shape.ts";
 import { unravel } from "../../../kernel/bounds.ts";
 import { GROUP_SIZE, type GridBuilder } from "../../../kernel/grid.ts";
 import type { Value } from "../../../kernel/ir.ts";
@@ -69,7 +69,7 @@ export interface Spread {
 
 /** `bytes` is what one step loads. A small launch keeps to one step, which compiles sooner and fills more of the card. */
 export function spreadOf(loops: readonly Loop[], bytes: number): Spread {
-  const filling = 2 ** Math.ceil(Math.log2(Math.max(tuning.bytesInFlight / bytes, 1)));
+  const filling = powerAbove(tuning.bytesInFlight / bytes);
   return { walk: walkOf(loops), steps: stepsOf(loops) < tuning.fullGrid ? 1 : Math.min(filling, tuning.mostSteps) };
 }
 
