@@ -19,7 +19,12 @@ const CASES = {
   countNonzero: (_, x, dim) => [[x], (x) => [x.countNonzero({ dim }), x.countNonzero()]],
   sorts: (_, x, dim) => [
     [x],
-    (x) => [x.argsort({ dim }), x.topk(Math.ceil(x.shape[dim] / 500), { dim }).indices, x.argmax({ dim })],
+    (x) => [
+      x.argsort({ dim }),
+      x.topk(1, { dim }).values,
+      x.topk(Math.ceil(x.shape[dim] / 500), { dim }).indices,
+      x.argmax({ dim }),
+    ],
   ],
   segments: (draw, x, dim) => [
     [x, drawIndex(draw, x.shape, 50).eq(49)],

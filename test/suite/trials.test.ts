@@ -54,7 +54,7 @@ test("a verdict does not pass to other jobs", () => {
   expect(run(jobs(3), 20, farCores)).toBe(0);
 });
 
-test("a rare job among frequent ones does not start a trial every time", () => {
+test.each([200, 1000])("a rare job among %i frequent ones does not start a trial every time", (count) => {
   const [rare, frequent] = jobs(2);
-  expect(machine()([rare, ...Array(1000).fill(frequent)], 2000, nearCores)).toBeLessThan(0.02);
+  expect(machine()([rare, ...Array(count).fill(frequent)], 2000, nearCores)).toBeLessThan(0.02);
 });
