@@ -1,7 +1,7 @@
 /** Tensor elements in the IR: how each dtype is stored, and arithmetic that serves real and complex ones alike. */
 import { DTYPE_NAMES, DTYPES, type DType, isComplex, type RealDType } from "../core/dtype.ts";
 import { fromBfloat16, fromFloat16, toBfloat16, toFloat16 } from "./half.ts";
-import { constant, type Operand, select, type Type, type Value } from "./ir.ts";
+import { constant, FLOAT_FORMATS, type FloatType, type Operand, select, type Type, type Value } from "./ir.ts";
 
 /** The parts of a number: one if it is real, and the real then the imaginary one if it is complex. */
 export type Element = readonly Value[];
@@ -107,13 +107,23 @@ export function divideByReal(element: Element, divisor: Value): Element {
   });
 }
 
+/** Smith's method, which squares nothing, and gives PyTorch's infinities and NaNs. */
 export function divide(a: Element, b: Element): Element {
   if (a.length === 1) return [a[0].div(b[0])];
-  // Scaling first keeps the squares from overflowing.
-  const scale = b[0].abs().max(b[1].abs());
-  const scaled = divideByReal(b, scale);
-  const squared = scaled[0].mul(scaled[0]).add(scaled[1].mul(scaled[1]));
-  return divideByReal(multiply(divideByReal(a, scale), conjugate(scaled)), squared);
+  // Halving both keeps the sums below from overflowing.
+  const largest = [...a, ...b].map((part) => part.abs()).reduce((x, y) => x.max(y));
+  const scale = select(largest.ge(2 ** FLOAT_FORMATS[largest.type as FloatType].bias), largest.like(0.5), 1);
+  // Both are turned by a right angle if that makes the divisor's real part the larger.
+  const isUpright = b[0].abs().lt(b[1].abs());
+  const [[x, y], [larger, smaller]] = [a, b].map(([re, im]) =>
+    choose(isUpright, [im, re.neg()], [re, im]).map((part) => part.mul(scale)),
+  );
+  const ratio = smaller.div(larger);
+  const isByZero = larger.eq(0).and(smaller.eq(0));
+  return divideByReal(
+    choose(isByZero, [x, y], [x.add(y.mul(ratio)), y.sub(x.mul(ratio))]),
+    select(isByZero, 0, larger.add(smaller.mul(ratio))),
+  );
 }
 
 export function conjugate(element: Element): Element {

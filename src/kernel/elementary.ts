@@ -1,7 +1,7 @@
-/** `exp`, `log`, `sqrt` and `abs` over the whole range of real and complex floats, to within about two last bits. */
+/** `exp`, `log`, `sqrt` and `abs` over the whole range of real and complex floats, to within a few last bits. */
+import { angle, proportionsOf, timesSignOf, unitCircle } from "./circle.ts";
 import { convert, type Element } from "./element.ts";
 import {
-  constant,
   FLOAT_FORMATS,
   type FloatType,
   integerType,
@@ -11,7 +11,7 @@ import {
   sizeOf,
   type Value,
 } from "./ir.ts";
-import { angle, factorial, LN2_PARTS, series, unitCircle } from "./math.ts";
+import { factorial, LN2_PARTS, log1p, series } from "./math.ts";
 
 const FORMATS = {
   f32: { ...FLOAT_FORMATS.f32, ln2: [0.693359375, Math.LN2 - 0.693359375], expTerms: 8, logTerms: 5 },
@@ -59,39 +59,49 @@ function realLog(x: Value): Value {
   return select(x.gt(0).and(x.lt(Infinity)), logarithm, atEdges);
 }
 
-/** The size of a complex f64, whose parts' squares may be out of range. */
-function magnitude([re, im]: Element): Value {
-  const [a, b] = [re.abs(), im.abs()];
-  const ratio = select(a.eq(b), 1, select(a.lt(b), a.div(b), b.div(a)));
-  return select(a.eq(Infinity).or(b.eq(Infinity)), Infinity, a.max(b).mul(ratio.mul(ratio).add(1).sqrt()));
-}
+/** A complex number with an infinite part is infinitely large, even if the other is NaN. */
+const unlessInfinite = ([re, im]: Element, size: Value): Value =>
+  select(re.abs().eq(Infinity).or(im.abs().eq(Infinity)), Infinity, size);
 
-function withSignOf(size: Value, sign: Value): Value {
-  return bitsOf(size)
-    .or(bitsOf(sign).and(bitsOf(constant(sign.type, -0))))
-    .bitcast(size.type);
+/** The size of a complex f64, whose parts' squares may be out of range. */
+function magnitude(z: Element): Value {
+  const [larger, ratio] = proportionsOf(z[0], z[1]);
+  return unlessInfinite(z, larger.mul(ratio.mul(ratio).add(1).sqrt()));
 }
 
 export function exp(z: Element): Element {
   if (z.length === 1) return [realExp(z[0])];
   const [re, im] = convert(z, "f64");
-  const size = realExp(re);
+  // A size that is out of range, where its parts may not be, is applied in two halves.
+  const isHuge = re.gt(709);
+  const size = realExp(select(isHuge, re.mul(0.5), re));
   const [cos, sin] = unitCircle(im);
-  return [cos.mul(size), select(im.eq(0), im, sin.mul(size))];
+  const [x, y] = [cos, sin].map((part) => part.mul(size).mul(select(isHuge, size, 1)));
+  // Zero and infinity need no angle.
+  const isAimless = cos.isNaN().and(re.abs().eq(Infinity));
+  return [select(isAimless, size, x), select(im.eq(0), im, select(isAimless, timesSignOf(size.sub(size), im), y))];
 }
 
 export function log(z: Element): Element {
   if (z.length === 1) return [realLog(z[0])];
   const [re, im] = convert(z, "f64");
-  return [realLog(magnitude([re, im])), withSignOf(angle(re, im.abs()), im)];
+  // The size itself could overflow, and close to 1 it would lose the digits that count.
+  const [larger, ratio] = proportionsOf(re, im);
+  const logSize = realLog(larger).add(log1p(ratio.mul(ratio), "double").mul(0.5));
+  return [unlessInfinite([re, im], logSize), angle(re, im)];
 }
 
 export function sqrt(z: Element): Element {
   if (z.length === 1) return [z[0].sqrt()];
   const [re, im] = convert(z, "f64");
-  const larger = magnitude([re, im]).mul(0.5).add(re.abs().mul(0.5)).sqrt();
-  const smaller = select(larger.eq(0), 0, im.abs().div(larger.mul(2)));
-  return [select(re.lt(0), smaller, larger), withSignOf(select(re.lt(0), larger, smaller), im)];
+  // An even power of two keeps the sum below from overflowing, and from being subnormal.
+  const isLarge = re.abs().max(im.abs()).gt(1);
+  const [root, inverse] = [1, -1].map((sign) => select(isLarge, re.like(2 ** -sign), 2 ** (54 * sign)));
+  const scaled = [re, im].map((part) => part.mul(root).mul(root));
+  const mean = magnitude(scaled).add(scaled[0].abs()).mul(0.5);
+  const larger = select(im.abs().eq(Infinity), Infinity, mean.sqrt().mul(inverse));
+  const smaller = select(larger.eq(0).or(im.abs().eq(Infinity)), im.abs(), im.abs().div(larger.mul(2)));
+  return [select(re.lt(0), smaller, larger), timesSignOf(select(re.lt(0), larger, smaller), im)];
 }
 
 export function abs(z: Element): Element {

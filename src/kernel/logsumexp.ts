@@ -1,10 +1,11 @@
 /** The combiners of `logcumsumexp`. */
 import { type DType, isComplex } from "../core/dtype.ts";
+import { angle } from "./circle.ts";
 import type { Combiner } from "./combiners.ts";
-import { add, choose, convert, subtract } from "./element.ts";
+import { add, choose, convert, type Element, subtract } from "./element.ts";
 import { exp } from "./elementary.ts";
 import { constant, select, type Value } from "./ir.ts";
-import { complexLog1p, expOfNonPositive, log1p, type Precision, quickLog1p } from "./math.ts";
+import { expOfNonPositive, log1p, type Precision, quickLog1p } from "./math.ts";
 
 /** `low - high`, except that two equal infinities are no distance apart. */
 export function gap(low: Value, high: Value): Value {
@@ -53,6 +54,17 @@ const quickLogSumExp: Combiner = {
   },
   finish: ([greatest, rest]) => [[greatest.add(quickLog1p(rest))]],
 };
+
+/** ln(1 + z) for a complex z within the unit circle. */
+function complexLog1p([re, im]: Element): Element {
+  const shifted = re.add(1);
+  const squaredSize = shifted.mul(shifted).add(im.mul(im));
+  // Near z = -1, the size of 1 + z has digits that its excess over 1 has lost. There it is scaled up instead.
+  const isSmall = squaredSize.lt(0.5);
+  const excess = select(isSmall, squaredSize.mul(2 ** 200).sub(1), re.mul(re.add(2)).add(im.mul(im)));
+  const logSquared = log1p(excess, "double").sub(select(isSmall, re.like(200 * Math.LN2), 0));
+  return [logSquared.mul(0.5), angle(shifted, im)];
+}
 
 /** A complex logarithm has many branches. Going one step at a time stays on the one that PyTorch reaches. */
 const complexLogSumExp: Combiner = {

@@ -3,7 +3,6 @@
  * series, cut off where the result's precision allows.
  */
 import { range } from "../core/shape.ts";
-import type { Element } from "./element.ts";
 import { FLOAT_FORMATS, select, type Value } from "./ir.ts";
 
 /** How many bits of a result must be right. */
@@ -13,9 +12,8 @@ export type Precision = "single" | "double";
 const ROUNDER = 1.5 * 2 ** 52;
 const { fraction: FRACTION_BITS, bias: EXPONENT_BIAS } = FLOAT_FORMATS.f64;
 
-/** ln 2 and π/2 as sums whose leading parts are short, so that multiples of those are exact. */
+/** ln 2 as a sum whose leading part is short, so that multiples of that are exact. */
 export const LN2_PARTS = [0.6931471803691238, 1.9082149292705877e-10];
-const HALF_PI_PARTS = [1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21];
 
 export const factorial = (n: number): number => (n < 2 ? 1 : n * factorial(n - 1));
 
@@ -73,42 +71,4 @@ export function log1p(x: Value, precision: Precision): Value {
 export function quickLog1p(x: Value): Value {
   const nearZero = series(x, 7, (n) => (-1) ** n / (n + 1)).mul(x);
   return select(x.bitcast("u32").lt(x.like(1 / 8).bitcast("u32")), nearZero, x.add(1).log2().mul(Math.LN2));
-}
-
-/** The cosine and the sine. The error stays below the spacing of floats near x. */
-export function unitCircle(x: Value): [Value, Value] {
-  const rounded = x.mul(2 / Math.PI).add(ROUNDER);
-  const quarters = rounded.sub(ROUNDER);
-  const reduced = HALF_PI_PARTS.reduce((left, part) => left.sub(quarters.mul(part)), x);
-  const rest = reduced.min(1).max(-1);
-  const negatedSquare = rest.mul(rest).neg();
-  const cos = series(negatedSquare, 9, (n) => 1 / factorial(2 * n));
-  const sin = series(negatedSquare, 9, (n) => 1 / factorial(2 * n + 1)).mul(rest);
-  const [isQuarter, isHalf] = [1, 2].map((bit) => rounded.bitcast("i64").and(bit).ne(0));
-  const turnHalf = (part: Value): Value => select(isHalf, part.neg(), part);
-  return [turnHalf(select(isQuarter, sin.neg(), cos)), turnHalf(select(isQuarter, cos, sin))];
-}
-
-/** The angle of the finite point (x, y), from -π to π. */
-export function angle(x: Value, y: Value): Value {
-  const [near, far] = [y.abs().min(x.abs()), y.abs().max(x.abs())];
-  // Turning back by an eighth of a circle brings the tangent under tan(π/8).
-  const isSteep = near.gt(far.mul(Math.SQRT2 - 1));
-  const tangent = select(isSteep, near.sub(far), near).div(select(isSteep, near.add(far), far).max(Number.MIN_VALUE));
-  const atan = series(tangent.mul(tangent).neg(), 21, (n) => 1 / (2 * n + 1)).mul(tangent);
-  const inOctant = select(isSteep, atan.add(Math.PI / 4), atan);
-  const inQuadrant = select(y.abs().gt(x.abs()), inOctant.neg().add(Math.PI / 2), inOctant);
-  const inHalf = select(x.lt(0), inQuadrant.neg().add(Math.PI), inQuadrant);
-  return select(y.lt(0), inHalf.neg(), inHalf);
-}
-
-/** ln(1 + z) for a complex z within the unit circle. */
-export function complexLog1p([re, im]: Element): Element {
-  const shifted = re.add(1);
-  const squaredSize = shifted.mul(shifted).add(im.mul(im));
-  // Near z = -1, the size of 1 + z has digits that its excess over 1 has lost. There it is scaled up instead.
-  const isSmall = squaredSize.lt(0.5);
-  const excess = select(isSmall, squaredSize.mul(2 ** 200).sub(1), re.mul(re.add(2)).add(im.mul(im)));
-  const logSquared = log1p(excess, "double").sub(select(isSmall, re.like(200 * Math.LN2), 0));
-  return [logSquared.mul(0.5), angle(shifted, im)];
 }

@@ -104,12 +104,20 @@ export function add(a: Value, b: Value): Value {
   return unless(size, isInvalid, isInfinite(larger), cancels, isNegative(larger).and(cancels.not()));
 }
 
+/** All 128 bits of the product of two u64. */
+export function wideProduct(a: Value, b: Value): [high: Value, low: Value] {
+  const halvesOf = (word: Value): Value[] => [word.and(2 ** 32 - 1), word.shr(32)];
+  const [[lowA, highA], [lowB, highB]] = [a, b].map(halvesOf);
+  const [lowest, carry] = halvesOf(lowA.mul(lowB));
+  const [inner, outer] = halvesOf(highA.mul(lowB).add(carry));
+  const middle = lowA.mul(highB).add(inner);
+  return [highA.mul(highB).add(outer).add(middle.shr(32)), middle.shl(32).or(lowest)];
+}
+
 export function multiply(a: Value, b: Value): Value {
   const [x, y] = [a, b].map((value) => normalise(unpack(value), 62));
-  const [[lowX, highX], [lowY, highY]] = [x, y].map(({ digits }) => [digits.and(2 ** 32 - 1), digits.shr(32)]);
-  const lowest = lowX.mul(lowY);
-  const middle = lowX.mul(highY).add(highX.mul(lowY)).add(lowest.shr(32));
-  const digits = sticky(highX.mul(highY).add(middle.shr(32)), middle.or(lowest).to("u32").ne(0));
+  const [high, low] = wideProduct(x.digits, y.digits);
+  const digits = sticky(high, low.ne(0));
   const size = round("f64", { digits, exponent: x.exponent.add(y.exponent).add(64) });
   const [overflows, vanishes] = [isInfinite(a).or(isInfinite(b)), isZero(a).or(isZero(b))];
   const isInvalid = isNotNumber(a).or(isNotNumber(b)).or(overflows.and(vanishes));

@@ -14,6 +14,8 @@ import type { Plan } from "./plan.ts";
 import { reduceInto, sumInto, widestLike } from "./reduce.ts";
 import { accumulatedDType } from "./scans.ts";
 
+type Dims = readonly number[] | undefined;
+
 /** The dimensions that a reduction takes away. */
 class Reduced {
   /** The input's shape with those cut to size 1, and the result's. */
@@ -22,10 +24,10 @@ class Reduced {
   /** How many elements go into each result. */
   readonly count: number;
 
-  /** An empty `dims` means all. */
-  constructor({ shape, rank }: Operand, dims: readonly number[], keepdim: boolean) {
-    const wrapped = wrapDims(dims, rank);
-    const isReduced = (dim: number): boolean => wrapped.length === 0 || wrapped.includes(dim);
+  /** Without `dims`, all. */
+  constructor({ shape, rank }: Operand, dims: Dims, keepdim: boolean) {
+    const wrapped = dims && wrapDims(dims, rank);
+    const isReduced = (dim: number): boolean => wrapped?.includes(dim) ?? true;
     this.keptShape = shape.map((size, dim) => (isReduced(dim) ? 1 : size));
     this.resultShape = keepdim ? this.keptShape : shape.filter((_, dim) => !isReduced(dim));
     this.count = shape.reduce((count, size, dim) => (isReduced(dim) ? count * size : count), 1);
@@ -43,23 +45,17 @@ class Reduced {
 }
 
 export type Reducer = Operator<
-  [out: Operand | undefined, input: Operand, dims: readonly number[], keepdim: boolean, asked: DType | undefined]
+  [out: Operand | undefined, input: Operand, dims: Dims, keepdim: boolean, asked: DType | undefined]
 >;
 
 function reducer(
   dtypeOf: (input: DType, asked: DType | undefined, out: DType | undefined) => DType,
   reduce: (plan: Plan, output: Operand, input: Operand, reduced: Reduced) => void,
+  emptyDims: "all" | "none" = "all",
 ): Reducer {
   return operator(
-    (
-      plan,
-      out: Operand | undefined,
-      input: Operand,
-      dims: readonly number[],
-      keepdim: boolean,
-      asked: DType | undefined,
-    ) => {
-      const reduced = new Reduced(input, dims, keepdim);
+    (plan, out: Operand | undefined, input: Operand, dims: Dims, keepdim: boolean, asked: DType | undefined) => {
+      const reduced = new Reduced(input, dims?.length === 0 && emptyDims === "all" ? undefined : dims, keepdim);
       const result = resultFor(plan, out, dtypeOf(input.dtype, asked, out?.dtype), reduced.resultShape);
       reduce(plan, reduced.kept(result), apartFrom(plan, result, input, "the input"), reduced);
       return result;
@@ -112,7 +108,7 @@ const extremes = (extreme: Extreme): Reducer =>
 export const amax = extremes("max");
 export const amin = extremes("min");
 
-/** As in PyTorch, uint8 stays uint8. */
+/** As in PyTorch, uint8 stays uint8, and an empty list of dimensions reduces none. */
 const truths = (extreme: Extreme): Reducer =>
   reducer(
     (input) => (input === "uint8" ? input : "bool"),
@@ -120,6 +116,7 @@ const truths = (extreme: Extreme): Reducer =>
       if (input.numel === 0) plan.fill(output, extreme === "max" ? 0 : 1);
       else reduceInto(plan, output, input, truthOf(extreme, input.dtype), "bool", truthOf(extreme, "bool"));
     },
+    "none",
   );
 
 export const any = truths("max");
@@ -136,7 +133,7 @@ export const locateExtreme = operator(
     keepdim: boolean,
     extreme: Extreme,
   ) => {
-    const reduced = new Reduced(given, dim === undefined ? [] : [dim], keepdim);
+    const reduced = new Reduced(given, dim === undefined ? dim : [dim], keepdim);
     reduced.requireSome();
     const results = pairFor(plan, values, indices, requireOrdered(given.dtype), reduced.resultShape);
     const apart = results.reduce((safe, result) => apartFrom(plan, result, safe, "the input"), given);

@@ -61,6 +61,74 @@ describe.each([
   });
 });
 
+describe("complex128 over its whole range", () => {
+  const random = seededRandom(2);
+  const signed = (size) => (random() < 0.5 ? size : -size);
+  const complex = (pairs) => sw.tensor(Float64Array.from(pairs.flat())).view("complex128");
+  const expectParts = (tensor, pairs) => {
+    const expected = pairs.flat();
+    const isFar = (part, i) => !(Math.abs(part - expected[i]) <= 3 * 2 ** -52 * Math.abs(expected[i]));
+    expect([...tensor.toTypedArray()].flatMap((part, i) => (isFar(part, i) ? [[i, part, expected[i]]] : []))).toEqual(
+      [],
+    );
+  };
+
+  test("exp turns by any angle to within three last bits", () => {
+    const angles = [
+      ...Array.from({ length: 20_000 }, () => signed(2 ** (1030 * random() ** 2 - 6))),
+      ...Array.from({ length: 1000 }, (_, i) => (i * Math.PI) / 4),
+      // No float is nearer to a quarter turn.
+      6381956970095103 * 2 ** 797,
+      Number.MAX_VALUE,
+      Number.MIN_VALUE,
+    ];
+    expectParts(
+      complex(angles.map((angle) => [0, angle])).exp(),
+      angles.map((angle) => [Math.cos(angle), Math.sin(angle)]),
+    );
+  });
+
+  test("a result in range is not lost on the way", () => {
+    const [huge, tiny] = [2 ** 1023, 2 ** -1074];
+    expectParts(complex([[709.9, 1]]).exp(), [[1.092168192007999e308, 1.7009511788556363e308]]);
+    expectParts(
+      complex([
+        [-1.5 * huge, 1.5 * huge],
+        [1 + 2 ** -40, 2 ** -40],
+      ]).log(),
+      [
+        [1023 * Math.LN2 + Math.log(1.5 * Math.SQRT2), 0.75 * Math.PI],
+        [Math.log1p(2 ** -39 + 2 ** -79) / 2, Math.atan2(2 ** -40, 1 + 2 ** -40)],
+      ],
+    );
+    expectParts(
+      complex([
+        [-1.3125 * huge, 1.75 * huge],
+        [3 * tiny, 4 * tiny],
+      ]).sqrt(),
+      [
+        [Math.sqrt(0.4375 * huge), 2 * Math.sqrt(0.4375 * huge)],
+        [2 * 2 ** -537, 2 ** -537],
+      ],
+    );
+    expectParts(
+      complex([
+        [huge, huge],
+        [-100, 0],
+      ]).div(
+        complex([
+          [huge, -huge],
+          [2 ** -1000, 0],
+        ]),
+      ),
+      [
+        [0, 1],
+        [-100 * 2 ** 1000, 0],
+      ],
+    );
+  });
+});
+
 test("sums and means do not lose small terms, or overflow on the way", () => {
   expect(sw.full([1e6], 0.1).sum().item()).toBe(Math.fround(1e6 * Math.fround(0.1)));
   expect(sw.full([5000, 3], 1, { dtype: "bfloat16" }).mean({ dim: 0 }).toArray()).toEqual([1, 1, 1]);

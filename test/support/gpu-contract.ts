@@ -1,4 +1,4 @@
-// What every GPU promises beyond its results: how it fails, what it frees, and what may come from the CPU.
+// What every GPU promises beyond what random checks reach: how it fails, what it frees, and what may come from the CPU.
 import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { tuning } from "../../src/devices/tuning.ts";
 import * as sw from "../../src/index.ts";
@@ -25,6 +25,18 @@ export function describeContract(device) {
 
   beforeAll(() => useGpu(device));
   afterEach(() => sw.synchronize(device));
+
+  test.each(["exp", "log", "sqrt", "div"])("complex %s agrees with the CPU at the edges of its range", async (name) => {
+    const parts = [0, -0, 1, -2.5, 709.9, 1e22, -1e308, 2e-323, Infinity, -Infinity, Number.NaN];
+    const z = sw.tensor(
+      parts.flatMap((re) => parts.map((im) => ({ re, im }))),
+      { dtype: "complex128" },
+    );
+    const call = (x) => (name === "div" ? x.div(x.unsqueeze(1)) : x[name]());
+    const [expected, actual] = [call(z), await call(z.to(device)).download()].map((x) => [...x.toTypedArray()]);
+    const agrees = (part, i) => Object.is(part, expected[i]) || Math.abs(part / expected[i] - 1) < 2 ** -50;
+    expect(actual.map((part, i) => (agrees(part, i) ? expected[i] : part))).toEqual(expected);
+  });
 
   describe("moving", () => {
     test.each(DTYPES)("%s keeps every bit, there and back", async (dtype) => {

@@ -23,7 +23,7 @@ export interface KeepdimOption {
 }
 
 export interface ReduceOptions extends KeepdimOption {
-  /** One or more dimensions. Without any, all are reduced. */
+  /** One or more dimensions. The default is all, and so is an empty list, except in `any` and `all`. */
   readonly dim?: number | readonly number[] | undefined;
 }
 
@@ -44,11 +44,12 @@ const SEGMENT_REDUCTIONS = [...REDUCTIONS, "max", "min"] as const;
 function reduce<D extends DType>(
   reducer: reductions.Reducer,
   tensor: Tensor,
-  { dim = [], keepdim, dtype, out }: ReduceOptions & DTypeOption<DType> & OutOption<DType>,
+  { dim, keepdim, dtype, out }: ReduceOptions & DTypeOption<DType> & OutOption<DType>,
 ): Tensor<D> {
+  const dims = dim === undefined ? dim : dimsOf(dim, "dim");
   return resultOf(
     out,
-    reducer(outOf(out), viewOf(tensor), dimsOf(dim, "dim"), flagOf(keepdim, "keepdim", false), optionalDTypeOf(dtype)),
+    reducer(outOf(out), viewOf(tensor), dims, flagOf(keepdim, "keepdim", false), optionalDTypeOf(dtype)),
   );
 }
 

@@ -108,9 +108,8 @@ export const COMPANIONS = {
       draw.chance(2),
       dtypeFor(x.dtype),
     ];
-    const expected = reference.reduce(x, dim.length > 0 ? dim : all, keepdim, dtype, (values) =>
-      combine(values, dtype),
-    );
+    const reduced = dim.length > 0 || ["any", "all"].includes(name) ? dim : all;
+    const expected = reference.reduce(x, reduced, keepdim, dtype, (values) => combine(values, dtype));
     check(draw, name, x, [], { dim, keepdim }, expected, READS, name === "mean" ? LAST_BITS[dtype] : anyZero(dtype));
   },
   extremes(draw) {
