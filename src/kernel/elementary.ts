@@ -40,16 +40,18 @@ function realExp(x: Value): Value {
 function realLog(x: Value): Value {
   const { fraction, bias, logTerms } = FORMATS[x.type as FloatType];
   const isSubnormal = x.lt(2 ** (1 - bias));
-  const bits = bitsOf(select(isSubnormal, x.mul(2 ** fraction), x));
   const [one, root, whole] = [1, Math.SQRT1_2, 2 ** fraction].map((value) => bitsOf(x.like(value)));
+  const floatOf = (integer: Value): Value =>
+    integer
+      .or(whole)
+      .bitcast(x.type)
+      .sub(2 ** fraction);
+  // A card may multiply a subnormal as zero, so its bits are read as a whole number instead.
+  const bits = bitsOf(select(isSubnormal, floatOf(bitsOf(x)), x));
   // x is 2^twos * m, with m between √½ and √2, and ln m = 2 atanh((m - 1) / (m + 1)).
   const biased = bits.add(one.sub(root)).shr(fraction);
   const m = bits.sub(biased.shl(fraction)).add(one).bitcast(x.type);
-  const twos = biased
-    .or(whole)
-    .bitcast(x.type)
-    .sub(2 ** fraction + bias)
-    .sub(select(isSubnormal, x.like(fraction), 0));
+  const twos = floatOf(biased).sub(select(isSubnormal, x.like(2 * bias + fraction - 1), bias));
   const ratio = m.sub(1).div(m.add(1));
   const logarithm = twos.multiplyAdd(
     x.like(Math.LN2),

@@ -38,6 +38,11 @@ export function describeContract(device) {
     expect(actual.map((part, i) => (agrees(part, i) ? expected[i] : part))).toEqual(expected);
   });
 
+  test("the logarithm of a subnormal is right", async () => {
+    const [logarithm] = await read(vector([3 * 2 ** -149]).log());
+    expect(logarithm).toBeCloseTo(Math.log(3 * 2 ** -149), 4);
+  });
+
   describe("moving", () => {
     test.each(DTYPES)("%s keeps every bit, there and back", async (dtype) => {
       const random = seededRandom(1);
