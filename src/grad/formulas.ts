@@ -28,6 +28,12 @@ export const timesConjugate: Formula = {
   apply: (grad, factor) => multiply(grad, conjugate(convert(factor, grad[0].type))),
 };
 
+/** The same, but a zero leaves nothing even of an infinite gradient. */
+export const timesEarlierFactors: Formula = {
+  name: "timesEarlierFactors",
+  apply: (grad, product) => onlyIf(isNonzero(product), timesConjugate.apply(grad, product)),
+};
+
 export const keepIfEqual: Formula = { name: "keepIfEqual", apply: (grad, [a], [b]) => onlyIf(a.eq(b), grad) };
 
 export const keepIfSet: Formula = { name: "keepIfSet", apply: (grad, [mask]) => onlyIf(mask, grad) };

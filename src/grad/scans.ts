@@ -1,13 +1,15 @@
 /** Gradients of the scans. Each is a scan from the far end. */
-import { type DType, isComplex, isInexact, requireDType, withoutHalves } from "../core/dtype.ts";
+import { type DType, isInexact, requireDType, withoutHalves } from "../core/dtype.ts";
 import { wrapDim } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { type Combiner, type Extreme, product, sum } from "../kernel/combiners.ts";
 import { logSumExp } from "../kernel/logsumexp.ts";
 import { linearRecurrence } from "../kernel/recurrence.ts";
+import { cutAtZeros } from "../kernel/segments.ts";
 import { elements } from "../ops/addressing.ts";
 import { operator } from "../ops/operator.ts";
 import type { Plan } from "../ops/plan.ts";
+import { widestLike } from "../ops/reduce.ts";
 import {
   accumulatedDType,
   allButFirst,
@@ -18,7 +20,7 @@ import {
   scanInto,
 } from "../ops/scans.ts";
 import { requireGrad } from "./common.ts";
-import { conjugated, keepIfClear, timesConjugate, weighted, weightIn } from "./formulas.ts";
+import { conjugated, keepIfClear, timesEarlierFactors, weighted, weightIn } from "./formulas.ts";
 import { scatterBack } from "./indexing.ts";
 
 /** One scan, turned so that it runs forwards and is inclusive, and the work common to all. */
@@ -56,7 +58,7 @@ class Lines {
     return this.input.shape[this.dim] === 1;
   }
 
-  temporary(dtype: DType = withoutHalves(this.grad.dtype)): Operand {
+  temporary(dtype: DType): Operand {
     return this.plan.allocate(dtype, this.grad.shape);
   }
 
@@ -72,12 +74,11 @@ class Lines {
     return output;
   }
 
-  /** s[t] = grad[t] + factor[t] * s[t + 1], where `writeFactors` gives the factors of all but the last. */
-  backPropagate(writeFactors: (into: Operand) => void): Operand {
+  /** Fills `sums` with s[t] = grad[t] + factor[t] * s[t + 1], where `writeFactors` gives the factors of all but the last. */
+  backPropagate(sums: Operand, writeFactors: (into: Operand) => void): Operand {
     const { dim, grad } = this;
-    const sums = this.temporary();
     writeFactors(allButLast(sums, dim));
-    return this.scanBack(sums, linearRecurrence(grad.dtype, sums.dtype), [sums, grad]);
+    return this.scanBack(sums, cutAtZeros(linearRecurrence(grad.dtype, withoutHalves(grad.dtype))), [sums, grad]);
   }
 
   /** Each element's successor, or zero if there is none or `starts` is set there. */
@@ -101,16 +102,19 @@ export const ofCumsum = operator(
   },
 );
 
-/** The product before each element, times what comes back from it and after it. Nothing divides, so zeros are safe. */
+/** The product before each element, times what comes back from it and after it. Nothing divides, and nothing passes a zero. */
 export const ofCumprod = operator(
   (plan, grad: Operand, input: Operand, asked: DType | undefined, ...course: Course) => {
     const lines = new Lines(plan, grad, input, asked, course);
     if (lines.areSingle) plan.copy(lines.output, lines.grad);
     else {
       const factors = plan.cast(lines.input, grad.dtype);
-      const before = lines.scan(lines.temporary(), product(grad.dtype, withoutHalves(grad.dtype)), factors, true, 1);
-      const after = lines.backPropagate((into) => plan.map(into, conjugated, allButFirst(factors, lines.dim)));
-      plan.map(lines.output, timesConjugate, after, before);
+      // Either half may be out of range where their product is not.
+      const wide = plan.emulatesFloat64 ? withoutHalves(grad.dtype) : widestLike(grad.dtype);
+      const [before, after] = [lines.temporary(wide), lines.temporary(wide)];
+      lines.scan(before, product(grad.dtype, withoutHalves(grad.dtype)), factors, true, 1);
+      lines.backPropagate(after, (into) => plan.map(into, conjugated, allButFirst(factors, lines.dim)));
+      plan.map(lines.output, timesEarlierFactors, after, before);
     }
     return lines.gradients;
   },
@@ -120,9 +124,9 @@ export const ofCumprod = operator(
 export const ofLogcumsumexp = operator((plan, grad: Operand, input: Operand, ...course: Course) => {
   const lines = new Lines(plan, grad, input, input.dtype, course);
   // Rounding the totals would be magnified by the exponential.
-  const wide = isComplex(input.dtype) ? "complex128" : "float64";
+  const wide = widestLike(input.dtype);
   const totals = lines.scan(lines.temporary(wide), logSumExp(input.dtype, wide), lines.input);
-  const sums = lines.backPropagate((into) =>
+  const sums = lines.backPropagate(lines.temporary(withoutHalves(input.dtype)), (into) =>
     plan.map(into, weightIn, allButLast(totals, lines.dim), allButFirst(totals, lines.dim)),
   );
   plan.map(lines.output, weighted, sums, lines.input, totals);

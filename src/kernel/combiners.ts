@@ -40,7 +40,7 @@ export interface Combiner {
   /** For a combiner that picks one of its operands: whether it picks the later. Often none does for long stretches. */
   readonly displaces?: ((earlier: State, later: State) => Value) | undefined;
   /** For a combiner whose last input is a mask: a cheaper one, with the same results wherever that is clear. */
-  readonly unmasked?: Combiner;
+  readonly unmasked?: Combiner | undefined;
   /** One element for each output. */
   finish(state: State): readonly Element[];
 }

@@ -1,6 +1,6 @@
-/** Combiners made from others, for scans that restart or run backwards. Each takes one more input, after the others. */
+/** Combiners made from others, for scans that restart or run backwards. A mask or a count is one more input, the last. */
 import { type Combiner, inEveryForm, type State } from "./combiners.ts";
-import { choose } from "./element.ts";
+import { choose, isNonzero } from "./element.ts";
 import { constant, integerType, isFloatType, select, sizeOf, type Value } from "./ir.ts";
 
 /** `value` where `keeps` is all ones, and `identity` where it is zero. Bits are masked, which is cheaper than choosing. */
@@ -59,6 +59,17 @@ export function ignoringStarts(combiner: Combiner, neutral: number): Combiner {
       const blank = first.map((part, i) => part.like(i === 0 ? neutral : 0));
       return form.lift([choose(others[others.length - 1][0], blank, first), ...others], position);
     },
+  }));
+}
+
+/** For a combiner with links: starts afresh wherever a link is zero, so that not even an infinity gets past that. */
+export function cutAtZeros(combiner: Combiner): Combiner {
+  return inEveryForm(restarting(combiner), (form) => ({
+    ...form,
+    name: `cutAtZeros ${form.name}`,
+    hasLinks: true,
+    unmasked: undefined,
+    lift: (inputs, position) => form.lift([...inputs, [isNonzero(inputs[0]).not()]], position),
   }));
 }
 

@@ -95,6 +95,18 @@ test.each(["float16", "bfloat16", "float32"])("%s gradients are the float64 ones
   }
 });
 
+test("the gradient of cumprod is right where the running product leaves the range of float32 and comes back", () => {
+  const x = sw.tensor([...Array(200).fill(0.5), ...Array(200).fill(2)]);
+  const [gradient] = sw.backward.cumprod(sw.zeros([400]).set(-1, 1), x, 0);
+  expect(gradient.toArray()).toEqual(x.toArray().map((factor) => 1 / factor));
+});
+
+test.each(["float32", "float64"])("no overflow gets past a zero in the gradient of a %s cumprod", (dtype) => {
+  const x = sw.full([5000], 10, { dtype }).set(":3", [2, 3, 0]);
+  const [gradient] = sw.backward.cumprod(sw.ones([5000], { dtype }), x, 0);
+  expect(gradient.toArray()).toEqual([4, 2, Infinity, ...Array(4997).fill(0)]);
+});
+
 test("a gradient of the wrong shape or dtype, or for integers, is refused", () => {
   expect(() => sw.backward.cumsum(sw.ones([2]), sw.ones([3]), 0)).toThrow(
     "backward.cumsum: grad has shape [2], expected [3]",

@@ -43,6 +43,12 @@ export function describeContract(device) {
     expect(logarithm).toBeCloseTo(Math.log(3 * 2 ** -149), 4);
   });
 
+  test.each(["float32", "float64"])("no overflow gets past a zero in the gradient of a %s cumprod", async (dtype) => {
+    const x = sw.full([5000], 10, { dtype, ...on }).set(":3", [2, 3, 0]);
+    const [gradient] = sw.backward.cumprod(sw.ones([5000], { dtype, ...on }), x, 0);
+    expect(await read(gradient)).toEqual([4, 2, Infinity, ...Array(4997).fill(0)]);
+  });
+
   describe("moving", () => {
     test.each(DTYPES)("%s keeps every bit, there and back", async (dtype) => {
       const random = seededRandom(1);
