@@ -9,13 +9,14 @@ import {
   formatList,
   OutOfMemoryError,
 } from "../core/errors.ts";
-import { isList } from "../core/nested.ts";
 import { MAX_RANK, numelOf, type Shape } from "../core/shape.ts";
 import type { DeviceName, Stored } from "../devices/device.ts";
 import { contiguous } from "../ops/copies.ts";
-import { Tensor } from "../tensor/methods/install.ts";
+import { isRecord } from "../tensor/checks.ts";
+// The tensors that are read need their methods, even if a program imports nothing else.
+import "../tensor/methods/install.ts";
 import { viewOf } from "../tensor/operands.ts";
-import { own } from "../tensor/tensor.ts";
+import { own, type Tensor } from "../tensor/tensor.ts";
 
 export interface ReadOptions {
   /** Where to put the tensors. The CPU by default. */
@@ -66,9 +67,10 @@ export function concerning<Result>(name: string, body: () => Result): Result {
 }
 
 export function entriesOf(given: unknown, name: string): [string, unknown][] {
-  if (typeof given !== "object" || given === null || isList(given) || Tensor.handleOf(given))
-    throw new ArgumentError(`${name} must be a Map or an object, got ${describe(given)}`);
-  const entries = given instanceof Map ? [...given] : Object.entries(given);
+  // A Map from another frame is no instance of ours.
+  const isMap = (given as Map<string, unknown> | null | undefined)?.[Symbol.toStringTag] === "Map";
+  if (!isMap && !isRecord(given)) throw new ArgumentError(`${name} must be a Map or an object, got ${describe(given)}`);
+  const entries = isMap ? [...(given as Map<string, unknown>)] : Object.entries(given as object);
   for (const [key] of entries) requireText(key, "a name");
   return entries;
 }

@@ -36,13 +36,19 @@ const NO_OPTIONS = Object.freeze({});
 
 const listOf = (names: readonly string[]): string => names.map((name) => `"${name}"`).join(", ");
 
+/** Whether an object's own properties are its contents. A promise, a set or a tensor would seem to be empty. */
+export function isRecord(value: unknown): value is object {
+  const isObject = typeof value === "object" && value !== null;
+  return isObject && !Array.isArray(value) && !(Symbol.toStringTag in value) && !(Symbol.dispose in value);
+}
+
 export function optionsOf<Options extends object>(
   options: Options | undefined,
   known: readonly (keyof Options & string)[],
 ): Partial<Options> {
   if (options === undefined) return NO_OPTIONS;
   const allowed = (): string => (known.length === 0 ? "there are none" : `the options are ${listOf(known)}`);
-  if (typeof options !== "object" || options === null || isList(options) || Symbol.dispose in options) {
+  if (!isRecord(options)) {
     throw new ArgumentError(`expected an object of options, got ${describe(options)}; ${allowed()}`);
   }
   for (const name in options) {

@@ -27,6 +27,7 @@ test.each([
   [ArgumentError, /^cumsum: dim must be an integer, got undefined$/, () => x.cumsum()],
   [ArgumentError, /^countNonzero: expected an object of options, got 0/, () => x.countNonzero(0)],
   [ArgumentError, /^gather: expected an object of options/, () => x.gather(0, [[0]], one)],
+  [ArgumentError, /^sum: expected an object of options, got an object \(Map\)/, () => x.sum(new Map([["dim", 0]]))],
   [ArgumentError, /^scatterReduce: reduce must be one of/, () => x.scatterReduce(0, [[0]], [[1]], "median")],
   [
     ArgumentError,

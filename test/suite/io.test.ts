@@ -1,4 +1,5 @@
 // The file formats: round trips, files that are wrong, and fuzzing. test/formats checks them against NumPy itself.
+import { runInNewContext } from "node:vm";
 import * as fc from "fast-check";
 import { zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
@@ -174,4 +175,12 @@ describe("a damaged file is read or gets a FormatError, and leaks nothing", () =
     });
     await fc.assert(property, { ...SEED, numRuns: 4000 * RUNS });
   });
+});
+
+test.each(["Npz", "Safetensors"])("write%s never takes a collection that it cannot list for an empty one", (format) => {
+  const [x, write, read] = [sw.ones([2]), io[`write${format}`], io[`read${format}`]];
+  for (const given of [Promise.resolve({ x }), new Set([x]), new Map([["x", x]]).entries(), [x], x])
+    expect(() => write(given)).toThrow(/tensors must be a Map or an object/);
+  const foreign = runInNewContext("new Map()").set("x", x);
+  expect(read(write(foreign)).tensors.get("x").toArray()).toEqual([1, 1]);
 });
