@@ -208,6 +208,8 @@ export const tuning = {
 
   /** WebGPU is handed this many launches at once, unless the program yields sooner. A submission costs about five. */
   batchedLaunches: 32,
+  /** For each pipeline. Making one costs about two launches, and the passes of a sort alternate between buffers. */
+  keptBindGroups: 16,
   /** Before WebGPU is asked for a new buffer, idle ones beyond this many bytes are destroyed. */
   idleBufferBytes: 2 ** 28,
 };

@@ -2,6 +2,7 @@
 import { formatBytes, UnsupportedError } from "../../core/errors.ts";
 import type { GridKernel } from "../../kernel/grid.ts";
 import type { Allocation, Dispatch, LoadedKernel } from "../gpu/backend.ts";
+import { tuning } from "../tuning.ts";
 import type { Block, Pool } from "./pool.ts";
 import { type Queue, roundUp } from "./queue.ts";
 import { Header, type Module, printModule, RESERVED_SHARED_BYTES, uniformWords } from "./wgsl/module.ts";
@@ -22,8 +23,8 @@ export interface Workshop {
 
 class Pipeline {
   #made: { pipeline: GPUComputePipeline; layout: GPUBindGroupLayout } | undefined = undefined;
-  /** Repeated calls mostly get the same buffers from the pool. */
-  #bound: { blocks: readonly Block[]; group: GPUBindGroup } | undefined = undefined;
+  /** Latest first. Repeated calls mostly get the same few sets of buffers from the pool. */
+  readonly #bound: { blocks: readonly Block[]; group: GPUBindGroup }[] = [];
 
   constructor(
     private readonly queue: Queue,
@@ -34,14 +35,19 @@ class Pipeline {
   /** To be called as a batch is encoded, where errors are watched. */
   enter(pass: GPUComputePassEncoder, blocks: readonly Block[], uniformOffset: number): void {
     this.#made ??= this.#make();
-    if (!this.#bound?.blocks.every((block, i) => block === blocks[i])) {
-      const { device, uniforms } = this.queue;
-      const resources = [{ buffer: uniforms, size: this.uniformBytes }, ...blocks.map(({ buffer }) => ({ buffer }))];
-      const entries = resources.map((resource, binding) => ({ binding, resource }));
-      this.#bound = { blocks, group: device.createBindGroup({ layout: this.#made.layout, entries }) };
-    }
     pass.setPipeline(this.#made.pipeline);
-    pass.setBindGroup(0, this.#bound.group, [uniformOffset]);
+    pass.setBindGroup(0, this.#groupOf(blocks, this.#made.layout), [uniformOffset]);
+  }
+
+  #groupOf(blocks: readonly Block[], layout: GPUBindGroupLayout): GPUBindGroup {
+    const known = this.#bound.find((bound) => bound.blocks.every((block, i) => block === blocks[i]));
+    if (known) return known.group;
+    const { device, uniforms } = this.queue;
+    const resources = [{ buffer: uniforms, size: this.uniformBytes }, ...blocks.map(({ buffer }) => ({ buffer }))];
+    const entries = resources.map((resource, binding) => ({ binding, resource }));
+    const group = device.createBindGroup({ layout, entries });
+    if (this.#bound.unshift({ blocks, group }) > tuning.keptBindGroups) this.#bound.pop();
+    return group;
   }
 
   #make(): { pipeline: GPUComputePipeline; layout: GPUBindGroupLayout } {
