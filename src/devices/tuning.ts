@@ -46,6 +46,10 @@ export const tuning = {
   transposedColumns: 16,
   /** Threads that divide a row among them each get at least this much, or they would share prefetched lines. */
   leastColumnBytes: 512,
+  /** Columns that each have places of their own are taken in strips that wide, once the places cover this much... */
+  strippedBytes: 2 ** 24,
+  /** ...if a strip's are few enough to stay in the cache and its table of pages. */
+  stripBytes: 2 ** 21,
 
   /** A scatter that cannot be split by position is split by destination if its rows are this long. */
   ownedRowBytes: 64,

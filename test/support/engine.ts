@@ -14,6 +14,8 @@ export const TINY_THRESHOLDS = {
   bulkCopyBytes: 64,
   transposedColumns: 4,
   leastColumnBytes: 16,
+  strippedBytes: 512,
+  stripBytes: 512,
   partitionedUpdates: 300,
   partitionedBytes: 256,
   partBytes: 128,

@@ -82,6 +82,22 @@ class IndexedNest {
     return { streams, loops, blocks };
   }
 
+  /**
+   * Where each column has places of its own, a tile can take a strip of columns through all their picks, and so keep
+   * those places in the cache. That also suits an operand that is read across its rows.
+   */
+  get strips(): Tiling | undefined {
+    const { streams, loops, moved, indexedBytes } = this;
+    const inner = loops[loops.length - 1];
+    const columns = Math.ceil(tuning.leastColumnBytes / streams[moved].width);
+    if (this.row || inner.strides[moved] === 0 || inner.size < columns * this.runtime.pool.threads) return undefined;
+    const isCrossed = inner.strides.some((stride, i) => !isRegular(stride, streams[i].width));
+    const gains = isCrossed || indexedBytes * inner.size >= tuning.strippedBytes;
+    return gains && indexedBytes * columns <= tuning.stripBytes
+      ? this.tile(({ strides }) => strides[moved] === 0, columns)
+      : undefined;
+  }
+
   /** The innermost loop, if it is built into the kernel. */
   get #shortLoop(): Loop | undefined {
     const inner = this.loops[this.loops.length - 1];
@@ -143,11 +159,7 @@ class IndexedNest {
 
 export function prepareGather(runtime: Runtime, { output, source }: GatherTask): Launch {
   const nest = new IndexedNest(runtime, source, [output, source.base], 1, () => "free");
-  const job = nest.job(
-    gatherSchedule,
-    undefined,
-    nest.tile(() => false),
-  );
+  const job = nest.job(gatherSchedule, undefined, nest.strips ?? nest.tile(() => false));
   return (frame) => nest.launch(job, frame);
 }
 
@@ -164,20 +176,19 @@ export function prepareScatter(
   const nest = new IndexedNest(runtime, target, [base, ...inputs], 0, (dim) =>
     base.strides[dim] === 0 ? "ordered" : "free",
   );
-  const { loops, streams, row } = nest;
+  const { loops, streams, row, strips } = nest;
   const { threads } = runtime.pool;
   const width = widthOf(base.dtype);
 
   const isOrdered = ({ role }: Loop): boolean => role === "ordered";
   const inner = loops[loops.length - 1];
   const pieces = stepsOf(loops.slice(0, -1).filter((loop) => !isOrdered(loop)));
-  const tiling = nest.tile(
-    isOrdered,
-    loops.some(isOrdered) ? sharedColumns(inner.size, width, pieces, threads) : undefined,
-  );
+  const tiling =
+    strips ??
+    nest.tile(isOrdered, loops.some(isOrdered) ? sharedColumns(inner.size, width, pieces, threads) : undefined);
   const owners = Math.min(powerBelow(threads), tuning.mostOwners);
   const targetBytes = nest.indexedBytes * stepsOf(loops.filter((loop) => loop === inner && !isOrdered(loop)));
-  const isThin = row === undefined && inputs.length === 1 && width <= 8 && threads > 1;
+  const isThin = !(row || strips) && inputs.length === 1 && width <= 8 && threads > 1;
   if (isThin && targetBytes >= tuning.partitionedBytes && stepsOf(loops) >= tuning.partitionedUpdates) {
     const inOrder = {
       streams,
