@@ -11,6 +11,8 @@ export const tuning = {
   scatteredRow: 16,
   /** Past this many elements a row-major copy saves little, and takes room that the call may need. */
   mostRepacked: 2 ** 23,
+  /** A mask's copy takes one byte an element, and at any size saves most of the time. */
+  mostRepackedMask: 2 ** 27,
   /** Where a mask chooses rows this long, writing only those beats rewriting every row. */
   maskedRow: 16,
   /** A GPU sorts a line up to this long in one launch. Of longer ones it sorts only a shortlist... */

@@ -4,6 +4,7 @@ import type { Operand } from "../devices/device.ts";
 
 import { coveredBy, fitting, maskedShape, place } from "../ops/masks.ts";
 import { operator } from "../ops/operator.ts";
+import { orderedMask } from "../ops/repack.ts";
 import { gradientOf, requireGrad } from "./common.ts";
 import { keepIfClear, keepIfSet } from "./formulas.ts";
 
@@ -30,6 +31,6 @@ export const ofMaskedScatter = operator((plan, grad: Operand, input: Operand, ma
   requireDType("the source", source.dtype, input.dtype);
   const ofSource = plan.fill(plan.allocate(source.dtype, source.shape), 0);
   const action = { kind: "select", values: grad, packed: ofSource.storage } as const;
-  plan.compact(mask.expand(grad.shape), action, coveredBy(source));
+  plan.compact(orderedMask(plan, mask.expand(grad.shape)), action, coveredBy(source));
   return [gradientOf(plan, input, grad, (into) => plan.map(into, keepIfClear, grad, mask)), ofSource] as const;
 });

@@ -135,7 +135,7 @@ export function broadcastPosition(indexed: readonly number[], remaining: readonl
   return remaining.filter((dim) => dim < indexed[indexed.length - 1]).length === before ? before : 0;
 }
 
-const dimsOf = ([dim, span]: Placement): number[] => range(span).map((i) => dim + i);
+export const dimsOf = ([dim, span]: Placement): number[] => range(span).map((i) => dim + i);
 
 /** For indices of these shapes: the shape that they broadcast to, the dimensions that they leave, and its place there. */
 export function arrangementOf(

@@ -2,9 +2,7 @@
 
 import { requireDType } from "../core/dtype.ts";
 import { ShapeError } from "../core/errors.ts";
-import { numelOf } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
-import { tuning } from "../devices/tuning.ts";
 import { accumulate, type Reduction } from "./accumulate.ts";
 import {
   type Address,
@@ -19,6 +17,7 @@ import {
 import { apartFrom, isSameView, type OnOverlap, resultFor } from "./destination.ts";
 import { type Operator, operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
+import { isWorthRepacking } from "./repack.ts";
 import type { Selection } from "./selection.ts";
 
 /**
@@ -53,23 +52,6 @@ function indicesApartFrom(
   return { shape, follows, picks: apart };
 }
 
-/**
- * Whether to index a row-major copy of a tensor instead: it is visited about once or more, and otherwise each
- * position would have to be divided into coordinates, or each row collected from all over memory.
- */
-function isWorthRepacking(plan: Plan, source: Operand, { shape, follows, picks }: Selection): boolean {
-  if (plan.isOnGpu) return false;
-  if (source.isContiguous() || source.numel > tuning.mostRepacked || 4 * numelOf(shape) < 3 * source.numel)
-    return false;
-  const rowDim = follows[follows.length - 1];
-  const hasScatteredRows =
-    rowDim !== undefined && Math.min(shape[shape.length - 1], Math.abs(source.strides[rowDim])) >= tuning.scatteredRow;
-  return (
-    hasScatteredRows ||
-    picks.some(({ dims, size }) => dims.length > 1 && source.permute(dims).reshape([size]) === undefined)
-  );
-}
-
 export type Reader<Args extends readonly unknown[]> = Operator<[out: Operand | undefined, input: Operand, ...Args]>;
 
 function reader<Args extends readonly unknown[]>(addressing: Addressing<Args>): Reader<Args> {
@@ -77,7 +59,7 @@ function reader<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
     const address = addressing(plan, input, ...args);
     const result = resultFor(plan, out, input.dtype, address.resultShape);
     const apart = apartFrom(plan, result, input, "the input");
-    const source = isWorthRepacking(plan, input, address)
+    const source = isWorthRepacking(plan, input, address, result)
       ? plan.copy(plan.allocate(input.dtype, input.shape), apart)
       : apart;
     plan.gather(result.reshape(address.shape) as Operand, source, indicesApartFrom(plan, result, address));
@@ -107,7 +89,7 @@ function writer<Args extends readonly unknown[]>(addressing: Addressing<Args>): 
       const aligned = alignedSource(address, source, kind, write);
       const result = resultFor(plan, out, input.dtype, input.shape, input.denseStrides);
       const start = isSameView(result, input) ? input : apartFrom(plan, result, input, "the input");
-      const work = isWorthRepacking(plan, result, address) ? plan.allocate(input.dtype, input.shape) : result;
+      const work = isWorthRepacking(plan, result, address, aligned) ? plan.allocate(input.dtype, input.shape) : result;
       if (!isSameView(work, start)) plan.copy(work, start);
       const values = apartFrom(
         plan,

@@ -19,6 +19,7 @@ import {
 } from "./destination.ts";
 import { operator } from "./operator.ts";
 import type { Counted, Plan } from "./plan.ts";
+import { orderedMask, orderedValues } from "./repack.ts";
 
 /** The shape that a mask and what it masks broadcast to. */
 export function maskedShape(mask: View<unknown>, ...others: View<unknown>[]): Shape {
@@ -82,9 +83,10 @@ function packInto(
   out: Operand | undefined,
   dtype: DType,
   shapeFor: (count: number) => Shape,
-  mask: Operand,
+  givenMask: Operand,
   actionFor: (packed: Slot) => CompactAction,
 ): Operand | Counted {
+  const mask = orderedMask(plan, givenMask);
   if (out === undefined) return plan.compactInto(dtype, shapeFor, mask, actionFor);
   const packed = out.isContiguous() ? out : plan.allocate(dtype, out.shape);
   plan.compact(mask, actionFor(packed.storage), fitting("the destination", out.shape, shapeFor));
@@ -102,7 +104,7 @@ function inputsFor(plan: Plan, out: Operand | undefined, dtype: DType, inputs: R
 export const maskedSelect = operator((plan, out: Operand | undefined, givenInput: Operand, givenMask: Operand) => {
   const shape = maskedShape(givenMask, givenInput);
   const [input, mask] = inputsFor(plan, out, givenInput.dtype, { input: givenInput, mask: givenMask });
-  const values = input.expand(shape);
+  const values = orderedValues(plan, input.expand(shape));
   return packInto(
     plan,
     out,
@@ -116,7 +118,7 @@ export const maskedSelect = operator((plan, out: Operand | undefined, givenInput
 /** Writes the elements of `source`, in order, where the mask is set. */
 export function place(plan: Plan, values: Operand, mask: Operand, source: Operand, rule?: CountRule): void {
   const packed = plan.reshape(source, [source.numel]);
-  plan.compact(mask.expand(values.shape), { kind: "place", values, packed }, rule);
+  plan.compact(orderedMask(plan, mask.expand(values.shape)), { kind: "place", values, packed }, rule);
 }
 
 /** To work in place, pass the input as `out`. */

@@ -6,7 +6,7 @@ import { resolveSlice, Slice } from "../core/slice.ts";
 import { View } from "../core/view.ts";
 import type { Stored } from "../devices/device.ts";
 import { tuning } from "../devices/tuning.ts";
-import { broadcastPosition, type Placement } from "./addressing.ts";
+import { broadcastPosition, dimsOf, type Placement } from "./addressing.ts";
 import { assign } from "./copies.ts";
 import { requireShapeOf } from "./destination.ts";
 import { foreseenPositions, type Partner, type Positions } from "./foreseen.ts";
@@ -168,9 +168,13 @@ export function readCounted(resolved: Resolved, counts: readonly number[]): Stor
   return read({ ...resolved, indices: positions }, true);
 }
 
-/** Whether to rewrite every row from `dim` on, and not first find the chosen ones, for which a GPU must be waited for. */
-function fillsInOnePass({ storage, shape }: Stored, dim: number): boolean {
-  return storage.device.isGpu || numelOf(shape.slice(dim)) < tuning.maskedRow;
+/**
+ * Whether to rewrite every row, and not first find the chosen ones, for which a GPU must be waited for. A row is what
+ * lies in memory between two steps along the mask's `dims`.
+ */
+function fillsInOnePass({ storage, shape, strides }: Stored, dims: readonly number[]): boolean {
+  const step = Math.min(...dims.filter((dim) => shape[dim] > 1).map((dim) => Math.abs(strides[dim])));
+  return storage.device.isGpu || numelOf(shape.filter((_, dim) => Math.abs(strides[dim]) < step)) < tuning.maskedRow;
 }
 
 /** `x[items] = source`. */
@@ -178,7 +182,7 @@ export function assignTo(resolved: Resolved, source: Stored): void {
   const { view, indices, placements } = resolved;
   const mask = soleMask(resolved);
   if (indices.length === 0) assign(view, source);
-  else if (mask && source.numel === 1 && fillsInOnePass(view, placements[0][0] + mask.rank)) {
+  else if (mask && source.numel === 1 && fillsInOnePass(view, dimsOf(placements[0]))) {
     const trailing = range(view.rank - placements[0][0] - mask.rank).map(() => 1);
     const spread = mask.restride([...mask.shape, ...trailing], [...mask.strides, ...trailing]);
     maskedFill(view, view, spread, source.restride([], []), "copy");
