@@ -46,6 +46,11 @@ export const tuning = {
   bulkCopyBytes: 1024,
   /** How many columns a tile takes when an operand is read across its rows, so that its cache lines get reused. */
   transposedColumns: 16,
+  /** The same for a gather or a scatter. It is the number of lines in one set of the nearest cache... */
+  crossedColumns: 8,
+  /** ...and gains only if steps are multiples of this, and so meet in few sets, or a row spans this many pages. */
+  aliasedStep: 1024,
+  crossedPages: 1536,
   /** Threads that divide a row among them each get at least this much, or they would share prefetched lines. */
   leastColumnBytes: 512,
   /** Columns that each have places of their own are taken in strips that wide, once the places cover this much... */

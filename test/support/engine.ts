@@ -13,6 +13,8 @@ export const TINY_THRESHOLDS = {
   maskedRow: 3,
   bulkCopyBytes: 64,
   transposedColumns: 4,
+  crossedColumns: 2,
+  aliasedStep: 4,
   leastColumnBytes: 16,
   strippedBytes: 512,
   stripBytes: 512,

@@ -25,6 +25,9 @@ import { nestForm, vectorForm } from "./nest.ts";
 import { preparePartition } from "./partition.ts";
 import { elementwise } from "./row.ts";
 
+const LINE_BYTES = 64;
+const PAGE_BYTES = 4096;
+
 /** A gather or a scatter with its loops chosen. */
 class IndexedNest {
   readonly streams: readonly Stream[];
@@ -82,20 +85,33 @@ class IndexedNest {
     return { streams, loops, blocks };
   }
 
-  /**
-   * Where each column has places of its own, a tile can take a strip of columns through all their picks, and so keep
-   * those places in the cache. That also suits an operand that is read across its rows.
-   */
+  /** The steps of the streams that take a new cache line at each turn of the innermost loop, and would not along another. */
+  get #crossings(): number[] {
+    const { streams, loops, moved } = this;
+    const jumps = this.indexed.lookups.flatMap(({ axes }) => axes.map(({ stride }) => Math.abs(stride)));
+    return streams.flatMap(({ width }, i) => {
+      const steps = loops.map(({ strides }) => Math.abs(strides[i]) || (i === moved ? width * Math.min(...jumps) : 0));
+      const inner = steps[steps.length - 1];
+      return inner >= LINE_BYTES && steps.some((step) => step > 0 && step < LINE_BYTES) ? [inner] : [];
+    });
+  }
+
+  /** Tiles that each take a few columns through all the outer picks, where the cache then keeps what they reach. */
   get strips(): Tiling | undefined {
     const { streams, loops, moved, indexedBytes } = this;
     const inner = loops[loops.length - 1];
-    const columns = Math.ceil(tuning.leastColumnBytes / streams[moved].width);
-    if (this.row || inner.strides[moved] === 0 || inner.size < columns * this.runtime.pool.threads) return undefined;
-    const isCrossed = inner.strides.some((stride, i) => !isRegular(stride, streams[i].width));
-    const gains = isCrossed || indexedBytes * inner.size >= tuning.strippedBytes;
-    return gains && indexedBytes * columns <= tuning.stripBytes
-      ? this.tile(({ strides }) => strides[moved] === 0, columns)
-      : undefined;
+    const stripsOf = (columns: number): Tiling =>
+      this.tile((loop) => loop !== inner && loop.strides[moved] === 0, columns);
+    const wide = Math.ceil(tuning.leastColumnBytes / streams[moved].width);
+    if (inner.role === "ordered" || inner.size < wide * this.runtime.pool.threads) return undefined;
+    if (this.row || inner.strides[moved] === 0) {
+      const thrashes = (step: number): boolean =>
+        step % tuning.aliasedStep === 0 || (step >= PAGE_BYTES && inner.size >= tuning.crossedPages);
+      return this.#crossings.some(thrashes) ? stripsOf(tuning.crossedColumns) : undefined;
+    }
+    // Each column has places of its own.
+    const gains = this.#crossings.length > 0 || indexedBytes * inner.size >= tuning.strippedBytes;
+    return gains && indexedBytes * wide <= tuning.stripBytes ? stripsOf(wide) : undefined;
   }
 
   /** The innermost loop, if it is built into the kernel. */
@@ -104,7 +120,7 @@ class IndexedNest {
     const bytes = inner.size * this.streams[0].width;
     const isWholeLines =
       inner === this.row &&
-      bytes % 64 === 0 &&
+      bytes % LINE_BYTES === 0 &&
       bytes <= tuning.unrolledRowBytes &&
       inner.strides.every((stride, i) => isRegular(stride, this.streams[i].width));
     return this.loops.length > 1 && (inner.size <= tuning.shortRow || isWholeLines) ? inner : undefined;
