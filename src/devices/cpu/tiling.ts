@@ -19,6 +19,13 @@ export function isRegular(stride: number, width: number): boolean {
   return stride === 0 || Math.abs(stride) === width || stride === 2 * width;
 }
 
+export const LINE_BYTES = 64;
+
+/** Whether a stream takes a new cache line at each step of one loop, and would not along one of the others. */
+export function crosses(stride: number, others: readonly number[]): boolean {
+  return Math.abs(stride) >= LINE_BYTES && others.some((other) => other !== 0 && Math.abs(other) < LINE_BYTES);
+}
+
 /** A rough time for one step of the innermost loop, from which tiles are sized. */
 export function streamingNanos(streams: readonly Stream[], loops: readonly Loop[]): number {
   const { size, strides } = loops.at(-1) as Loop;

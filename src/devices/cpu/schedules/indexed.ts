@@ -12,7 +12,9 @@ import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
 import {
   chooseBlocks,
+  crosses,
   isRegular,
+  LINE_BYTES,
   requireCountable,
   sharedColumns,
   streamingNanos,
@@ -25,7 +27,6 @@ import { nestForm, vectorForm } from "./nest.ts";
 import { preparePartition } from "./partition.ts";
 import { elementwise } from "./row.ts";
 
-const LINE_BYTES = 64;
 const PAGE_BYTES = 4096;
 
 /** A gather or a scatter with its loops chosen. */
@@ -85,14 +86,14 @@ class IndexedNest {
     return { streams, loops, blocks };
   }
 
-  /** The steps of the streams that take a new cache line at each turn of the innermost loop, and would not along another. */
+  /** The steps of the streams that the innermost loop reads across. Indices count for the one that they move. */
   get #crossings(): number[] {
     const { streams, loops, moved } = this;
     const jumps = this.indexed.lookups.flatMap(({ axes }) => axes.map(({ stride }) => Math.abs(stride)));
     return streams.flatMap(({ width }, i) => {
       const steps = loops.map(({ strides }) => Math.abs(strides[i]) || (i === moved ? width * Math.min(...jumps) : 0));
       const inner = steps[steps.length - 1];
-      return inner >= LINE_BYTES && steps.some((step) => step > 0 && step < LINE_BYTES) ? [inner] : [];
+      return crosses(inner, steps) ? [inner] : [];
     });
   }
 

@@ -8,7 +8,7 @@ import { tuning } from "../../tuning.ts";
 import { Job } from "../job.ts";
 import { CARRIES_BYTES, TILE_NOTES } from "../memory/map.ts";
 import type { Runtime } from "../runtime.ts";
-import { chooseBlocks, requireCountable, sharedColumns, streamingNanos } from "../tiling.ts";
+import { chooseBlocks, crosses, requireCountable, sharedColumns, streamingNanos } from "../tiling.ts";
 import { nestForm, openForm, vectorForm } from "./nest.ts";
 import { Phase, Progress, reduceSchedule, type ScanVariant, scanSchedule } from "./scan-kernel.ts";
 import { FEW_LANES, type Pace, stripLengths } from "./sweep.ts";
@@ -39,7 +39,10 @@ function prefersLines(
   reduces: boolean,
 ): boolean {
   if (isCostly || grouping === "serial" || line.size === 1) return true;
-  if (lines.size < FEW_LANES || identity[0].type === "i64") return false;
+  if (lines.size < FEW_LANES) return false;
+  // An operand whose neighbours in memory are in the next line would be fetched once for each line.
+  if (line.strides.some((stride, i) => crosses(stride, [lines.strides[i]]))) return true;
+  if (identity[0].type === "i64") return false;
   // Long lines that rarely change, or that can be totalled in any order, are quicker alone.
   return line.size < 4 * tuning.leastVectorLine || !(displaces || unmasked || reduces);
 }
