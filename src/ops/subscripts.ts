@@ -173,8 +173,9 @@ export function readCounted(resolved: Resolved, counts: readonly number[]): Stor
  * lies in memory between two steps along the mask's `dims`.
  */
 function fillsInOnePass({ storage, shape, strides }: Stored, dims: readonly number[]): boolean {
+  if (storage.device.isGpu) return true;
   const step = Math.min(...dims.filter((dim) => shape[dim] > 1).map((dim) => Math.abs(strides[dim])));
-  return storage.device.isGpu || numelOf(shape.filter((_, dim) => Math.abs(strides[dim]) < step)) < tuning.maskedRow;
+  return numelOf(shape.filter((_, dim) => Math.abs(strides[dim]) < step)) < tuning.maskedRow;
 }
 
 /** `x[items] = source`. */
