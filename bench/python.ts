@@ -1,5 +1,6 @@
 /** The link to peers.py. Inputs and answers travel through files, so both sides work on the same bytes. */
 import { type ChildProcessByStdio, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -24,30 +25,42 @@ export interface PeerResults {
   readonly answers: Readonly<Record<string, Uint8Array>>;
 }
 
+interface Interpreter {
+  readonly child: ChildProcessByStdio<Writable, Readable, null>;
+  readonly replies: AsyncIterator<string>;
+  readonly versions: string;
+}
+
+async function startInterpreter(device: sw.DeviceName): Promise<Interpreter | undefined> {
+  // These two, where set, hold NumPy to an older processor's instructions.
+  const { OPENBLAS_CORETYPE: _, OPENBLAS_L2_SIZE: __, ...env } = process.env;
+  const script = fileURLToPath(new URL("peers.py", import.meta.url));
+  const child = spawn(env.PYTHON ?? "python3", [script, device], { env, stdio: ["pipe", "pipe", "ignore"] });
+  // A missing interpreter shows as the end of its output.
+  child.on("error", () => undefined);
+  const replies = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const greeting = await replies.next();
+  return greeting.done ? undefined : { child, replies, versions: JSON.parse(greeting.value).versions };
+}
+
 export class PythonPeers {
-  versions = "";
-
   readonly #folder = mkdtempSync(join(tmpdir(), "stridewise-bench-"));
-  readonly #process: ChildProcessByStdio<Writable, Readable, null>;
-  readonly #replies: AsyncIterator<string>;
+  readonly #device: sw.DeviceName;
+  #interpreter: Interpreter;
 
-  private constructor(device: sw.DeviceName) {
-    // These two, where set, hold NumPy to an older processor's instructions.
-    const { OPENBLAS_CORETYPE: _, OPENBLAS_L2_SIZE: __, ...env } = process.env;
-    const script = fileURLToPath(new URL("peers.py", import.meta.url));
-    this.#process = spawn(env.PYTHON ?? "python3", [script, device], { env, stdio: ["pipe", "pipe", "ignore"] });
-    // A missing interpreter shows as the end of its output.
-    this.#process.on("error", () => undefined);
-    this.#replies = createInterface({ input: this.#process.stdout })[Symbol.asyncIterator]();
+  private constructor(device: sw.DeviceName, interpreter: Interpreter) {
+    this.#device = device;
+    this.#interpreter = interpreter;
     process.on("exit", () => this.stop());
   }
 
   static async start(device: sw.DeviceName): Promise<PythonPeers | undefined> {
-    const peers = new PythonPeers(device);
-    const greeting = await peers.#replies.next();
-    if (greeting.done) return undefined;
-    peers.versions = JSON.parse(greeting.value).versions;
-    return peers;
+    const interpreter = await startInterpreter(device);
+    return interpreter && new PythonPeers(device, interpreter);
+  }
+
+  get versions(): string {
+    return this.#interpreter.versions;
   }
 
   /** Returns PyTorch's message if it cannot run the workload. */
@@ -67,12 +80,13 @@ export class PythonPeers {
       batches: BATCHES,
       batchSeconds: BATCH_SECONDS,
     };
-    this.#process.kill("SIGCONT");
-    this.#process.stdin.write(`${JSON.stringify(request)}\n`);
-    const line = await this.#replies.next();
-    if (line.done) throw new Error(`peers.py ended while running: ${torch.run}`);
+    const { child, replies } = this.#interpreter;
+    child.kill("SIGCONT");
+    child.stdin.write(`${JSON.stringify(request)}\n`);
+    const line = await replies.next();
+    if (line.done) return this.#restartAfter(torch.run);
     // Its threads would otherwise spin through the start of our own timing.
-    this.#process.kill("SIGSTOP");
+    child.kill("SIGSTOP");
     const { times, refusal } = JSON.parse(line.value);
     return (
       refusal ?? {
@@ -83,8 +97,18 @@ export class PythonPeers {
   }
 
   stop(): void {
-    this.#process.kill("SIGKILL");
+    this.#interpreter.child.kill("SIGKILL");
     rmSync(this.#folder, { recursive: true, force: true });
+  }
+
+  /** PyTorch crashes on a few valid inputs. An exit without a signal is a fault in the workload's own code. */
+  async #restartAfter(statement: string): Promise<string> {
+    const { child } = this.#interpreter;
+    if ((child.exitCode ?? child.signalCode) === null) await once(child, "exit");
+    const next = child.signalCode && (await startInterpreter(this.#device));
+    if (!next) throw new Error(`peers.py ended while running: ${statement}`);
+    this.#interpreter = next;
+    return `it crashed with ${child.signalCode}`;
   }
 
   #send(name: string, input: sw.Tensor | sw.TypedArray): object {

@@ -45,7 +45,8 @@ export async function attempt(
   const workload = sw.scope(build);
   const outcome = only.test(workload.name) ? await compare(workload, peers, disposes) : undefined;
   for (const input of Object.values(workload.inputs)) if (input instanceof sw.Tensor) input.dispose();
-  if (typeof outcome === "string") console.log(`left out, because PyTorch refuses it (${outcome}): ${workload.name}`);
+  if (typeof outcome === "string")
+    console.log(`left out, because PyTorch cannot run it (${outcome}): ${workload.name}`);
   if (typeof outcome !== "object") return [];
   printRow(outcome, bandwidth);
   return [outcome];
