@@ -175,7 +175,6 @@ export interface KernelSource {
 export interface Device {
   readonly name: DeviceName;
   readonly isGpu: boolean;
-  readonly emulatesFloat64: boolean;
   /** Whether the host can wait for it within a call. If not, its storages are read only by `fetch`. */
   readonly canWait: boolean;
   /** Changes when the settings do, and with them what the primitives would prepare. */

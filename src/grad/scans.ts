@@ -2,9 +2,9 @@
 import { type DType, isInexact, requireDType, withoutHalves } from "../core/dtype.ts";
 import { wrapDim } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
-import { type Combiner, type Extreme, product, sum } from "../kernel/combiners.ts";
+import { type Combiner, type Extreme, farProduct, sum } from "../kernel/combiners.ts";
 import { logSumExp } from "../kernel/logsumexp.ts";
-import { linearRecurrence } from "../kernel/recurrence.ts";
+import { farRecurrence, linearRecurrence } from "../kernel/recurrence.ts";
 import { cutAtZeros } from "../kernel/segments.ts";
 import { elements } from "../ops/addressing.ts";
 import { operator } from "../ops/operator.ts";
@@ -77,8 +77,12 @@ class Lines {
   /** Fills `sums` with s[t] = grad[t] + factor[t] * s[t + 1], where `writeFactors` gives the factors of all but the last. */
   backPropagate(sums: Operand, writeFactors: (into: Operand) => void): Operand {
     const { dim, grad } = this;
-    writeFactors(allButLast(sums, dim));
-    return this.scanBack(sums, cutAtZeros(linearRecurrence(grad.dtype, withoutHalves(grad.dtype))), [sums, grad]);
+    const dtype = withoutHalves(grad.dtype);
+    const isFar = sums.dtype !== dtype;
+    const factors = isFar ? this.temporary(dtype) : sums;
+    writeFactors(allButLast(factors, dim));
+    const recurrence = isFar ? farRecurrence(grad.dtype) : linearRecurrence(grad.dtype, dtype);
+    return this.scanBack(sums, cutAtZeros(recurrence), [factors, grad]);
   }
 
   /** Each element's successor, or zero if there is none or `starts` is set there. */
@@ -110,9 +114,9 @@ export const ofCumprod = operator(
     else {
       const factors = plan.cast(lines.input, grad.dtype);
       // Either half may be out of range where their product is not.
-      const wide = plan.emulatesFloat64 ? withoutHalves(grad.dtype) : widestLike(grad.dtype);
+      const wide = widestLike(grad.dtype);
       const [before, after] = [lines.temporary(wide), lines.temporary(wide)];
-      lines.scan(before, product(grad.dtype, withoutHalves(grad.dtype)), factors, true, 1);
+      lines.scan(before, farProduct(grad.dtype), factors, true, 1);
       lines.backPropagate(after, (into) => plan.map(into, conjugated, allButFirst(factors, lines.dim)));
       plan.map(lines.output, timesEarlierFactors, after, before);
     }

@@ -1,8 +1,8 @@
 /** What each scan and reduction means. A schedule decides who visits which elements; it knows only this interface. */
-import { counterDType, DTYPES, type DType, integerRange, isComplex, isInexact } from "../core/dtype.ts";
+import { counterDType, DTYPES, type DType, integerRange, isComplex, isInexact, withoutHalves } from "../core/dtype.ts";
 import { add, cast, choose, computedType, convert, type Element, elementOf, isNonzero, multiply } from "./element.ts";
 import { constant, type FloatType, integerType, isFloatType, select, sizeOf, type Type, type Value } from "./ir.ts";
-import { multiplyBriefly, multiplyScaled, scaledOf, unscale } from "./scaled.ts";
+import { multiplyBriefly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
 
 /** What a scan carries from one element to the next. */
 export type State = readonly Value[];
@@ -109,6 +109,15 @@ export function product(from: DType, to: DType): Combiner {
     combine: multiply,
     finish: (state) => [state],
   };
+}
+
+/** As `product`, for floats whose results are stored with the range of float64. */
+export function farProduct(dtype: DType): Combiner {
+  const plain = product(dtype, withoutHalves(dtype));
+  const [parallel, single] = [plain.parallel, plain.single].map(
+    (form) => form && { ...form, name: `far ${form.name}`, finish: (state: State) => [unscaleToFloat64(state)] },
+  );
+  return { ...plain, parallel, single };
 }
 
 const counterType = (most: number): Type => computedType(counterDType(most));

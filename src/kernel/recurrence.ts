@@ -1,9 +1,9 @@
 /** The combiners of a linear recurrence. A state is the factor and the term that some steps amount to together. */
-import { DTYPES, type DType, isComplex } from "../core/dtype.ts";
+import { DTYPES, type DType, isComplex, withoutHalves } from "../core/dtype.ts";
 import { type Combiner, fitsSingle, type State } from "./combiners.ts";
 import { add, choose, convert, type Element, elementOf, multiply } from "./element.ts";
 import type { FloatType, Value } from "./ir.ts";
-import { multiplyScaled, scaledOf, unscale } from "./scaled.ts";
+import { addScaled, multiplyBriefly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
 
 /** As `type`, with an imaginary part if `dtype` has one. */
 function widened(dtype: DType, element: Element, type: FloatType = "f64"): Element {
@@ -58,4 +58,23 @@ export function linearRecurrence(dtype: DType, factorDType: DType): Combiner {
     },
     finish: (state) => [state.slice(parts)],
   };
+}
+
+/** As `linearRecurrence`, for results that are stored with the range of float64. In float32 the term is scaled too. */
+export function farRecurrence(dtype: DType): Combiner {
+  const [one, zero] = [1, 0].map((value) => scaledOf(elementOf(dtype, "f32", value), false));
+  const split = (state: State): State[] => [state.slice(0, one.length), state.slice(one.length)];
+  const single: Combiner = {
+    name: `farRecurrence ${dtype}`,
+    grouping: "rounded",
+    identity: [...one, ...zero],
+    lift: ([a, b], position) =>
+      [factorAt(position, widened(dtype, a, "f32")), widened(dtype, b, "f32")].flatMap((part) => scaledOf(part, true)),
+    combine(earlier, later) {
+      const [[earlierFactor, earlierTerm], [factor, term]] = [split(earlier), split(later)];
+      return [...multiplyScaled(earlierFactor, factor), ...addScaled(multiplyBriefly(earlierTerm, factor), term)];
+    },
+    finish: (state) => [unscaleToFloat64(split(state)[1])],
+  };
+  return { ...linearRecurrence(dtype, withoutHalves(dtype)), single: fitsSingle(dtype) ? single : undefined };
 }

@@ -5,8 +5,8 @@
  * Parts of float32 are followed by their residues. Factors close to 1 round downwards more often than upwards, which
  * without those would take 1% from a product of a million.
  */
-import { type Element, multiply, multiplyAdd } from "./element.ts";
-import { constant, FLOAT_FORMATS, type FloatType, type Value } from "./ir.ts";
+import { add, type Element, isNonzero, multiply, multiplyAdd } from "./element.ts";
+import { constant, FLOAT_FORMATS, type FloatType, select, type Value } from "./ir.ts";
 import { absorb, residueOfMultiply } from "./residues.ts";
 
 export type Scaled = readonly Value[];
@@ -50,6 +50,11 @@ function normalise({ exponent, parts, residues }: Fields): Fields {
   return { exponent: exponent.add(field.shr(shift)).sub(bias), parts: scale(parts), residues: scale(residues) };
 }
 
+function settle(fields: Fields): Scaled {
+  const normal = normalise(fields);
+  return flatten({ ...normal, exponent: normal.exponent.min(MOST_EXPONENT).max(-MOST_EXPONENT) });
+}
+
 /** `isWide` is for parts of which two could overflow when multiplied, as float32 values in an f64 cannot. */
 export function scaledOf(parts: Element, isWide: boolean): Scaled {
   const plain = { exponent: constant("i32", 0, parts[0].lanes), parts, residues: [] };
@@ -77,8 +82,18 @@ export function multiplyScaled(earlier: Scaled, later: Scaled): Scaled {
   const [parts, residues] = hasResidues(a.parts[0])
     ? absorb(product.parts, multiplyAdd(a.parts, b.residues, product.residues))
     : [product.parts, []];
-  const normal = normalise({ ...product, parts, residues });
-  return flatten({ ...normal, exponent: normal.exponent.min(MOST_EXPONENT).max(-MOST_EXPONENT) });
+  return settle({ ...product, parts, residues });
+}
+
+/** Sums do not drift, so they keep no residues. */
+export function addScaled(a: Scaled, b: Scaled): Scaled {
+  // The exponent of a zero means nothing.
+  const exponents = [a, b]
+    .map(fieldsOf)
+    .map(({ exponent, parts }) => select(isNonzero(parts), exponent, -2 * MOST_EXPONENT));
+  const exponent = exponents[0].max(exponents[1]);
+  const [x, y] = [a, b].map((term, i) => unscale(term.with(0, exponents[i].sub(exponent)), false));
+  return settle({ ...fieldsOf(scaledOf(add(x, y), false)), exponent });
 }
 
 /**
@@ -95,4 +110,30 @@ export function unscale(scaled: Scaled, isWide: boolean, factor?: Element): Elem
   const bounded = exponent.min(2 * (bias - 1)).max(-2 * (bias - 1));
   const half = bounded.shr(1);
   return parts.map((part) => part.mul(powerOfTwo(half)).mul(powerOfTwo(bounded.sub(half))));
+}
+
+/** As a plain element of float64. Parts of float32 get there by their bits, which is quick where float64 is emulated. */
+export function unscaleToFloat64(scaled: Scaled): Element {
+  const { exponent, parts } = fieldsOf(scaled);
+  if (parts[0].type === "f64") return unscale(scaled, true);
+  const { f32, f64 } = FLOAT_FORMATS;
+  const [narrowTop, wideTop] = [f32, f64].map(({ bias }) => 2 * bias + 1);
+  return parts.map((part) => {
+    const bits = part.bitcast("u32");
+    const field = bits.shr(f32.fraction).and(narrowTop).to("i32");
+    const moved = field.add(exponent).add(f64.bias - f32.bias);
+    const isSpecial = field.eq(narrowTop);
+    const wideField = select(isSpecial, wideTop, select(field.eq(0), 0, moved.max(0).min(wideTop)));
+    const keepsDigits = isSpecial.or(wideField.ne(0).and(wideField.ne(wideTop)));
+    const digits = select(keepsDigits, bits.and(2 ** f32.fraction - 1), 0);
+    const head = bits
+      .shr(31)
+      .mul(wideTop + 1)
+      .or(wideField.to("u32"));
+    return head
+      .to("u64")
+      .shl(f64.fraction)
+      .or(digits.to("u64").shl(f64.fraction - f32.fraction))
+      .bitcast("f64");
+  });
 }

@@ -54,10 +54,6 @@ export class Plan {
     return this.program.device.isGpu;
   }
 
-  get emulatesFloat64(): boolean {
-    return this.program.device.emulatesFloat64;
-  }
-
   /** New memory with arbitrary contents. `strides` leave no gaps. */
   allocate(dtype: DType, shape: Shape, strides: Strides = contiguousStrides(shape)): Operand {
     requireRank(shape.length);

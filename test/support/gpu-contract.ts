@@ -49,6 +49,24 @@ export function describeContract(device) {
     expect(await read(gradient)).toEqual([4, 2, Infinity, ...Array(4997).fill(0)]);
   });
 
+  test.each([
+    ["float32", 8, {}],
+    ["float32", 5000, {}],
+    ["bfloat16", 400, { reverse: true }],
+    ["complex64", 8, {}],
+  ])(
+    "the gradient of a %s cumprod of %i is right where the product strays and comes back",
+    async (dtype, length, course) => {
+      // The product's exponent is one period of a sine, which reaches well past float32's range on both sides.
+      const exponentAt = (i) => Math.round(160 * Math.sin((2 * Math.PI * i) / length));
+      const factors = range(length).map((i) => (i % 3 ? 1 : -1) * 2 ** (exponentAt(i + 1) - exponentAt(i)));
+      const sign = Math.sign(factors.reduce((product, factor) => product * factor));
+      const grad = sw.zeros([length], { dtype, ...on }).set(course.reverse ? 0 : -1, 3);
+      const [gradient] = sw.backward.cumprod(grad, vector(factors, { dtype }), 0, course);
+      expect(await read(gradient.to("float32"))).toEqual(factors.map((factor) => (3 * sign) / factor));
+    },
+  );
+
   describe("moving", () => {
     test.each(DTYPES)("%s keeps every bit, there and back", async (dtype) => {
       const random = seededRandom(1);

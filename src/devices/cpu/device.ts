@@ -29,7 +29,6 @@ import { prepareSort } from "./schedules/sort.ts";
 export class CpuDevice implements Device {
   readonly name = "cpu";
   readonly isGpu = false;
-  readonly emulatesFloat64 = false;
   readonly canWait = true;
   readonly runtime = new Runtime();
   readonly heap: Heap = new Heap(this, this.runtime.arena, tuning.heapBudget);

@@ -30,7 +30,6 @@ import { cardIsFull, Storages } from "./storage.ts";
 export class GpuDevice implements Device {
   readonly name: DeviceName;
   readonly isGpu = true;
-  readonly emulatesFloat64: boolean;
   readonly canWait: boolean;
   /** The platform's own object, if programs can use that. */
   readonly native?: unknown;
@@ -40,7 +39,6 @@ export class GpuDevice implements Device {
 
   constructor(readonly backend: Backend) {
     this.name = backend.name;
-    this.emulatesFloat64 = backend.isPortable;
     this.canWait = backend.read !== undefined;
     this.runtime = new Runtime(backend);
     this.storages = new Storages(this, backend, this.runtime.ledger);
