@@ -3,7 +3,15 @@ import { DTYPES, type DType, isComplex, withoutHalves } from "../core/dtype.ts";
 import { type Combiner, fitsSingle, type State } from "./combiners.ts";
 import { add, choose, convert, type Element, elementOf, multiply } from "./element.ts";
 import type { FloatType, Value } from "./ir.ts";
-import { addScaled, multiplyBriefly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
+import {
+  addScaled,
+  multiplyBriefly,
+  multiplyScaled,
+  type Scaled,
+  scaledOf,
+  unscale,
+  unscaleToFloat64,
+} from "./scaled.ts";
 
 /** As `type`, with an imaginary part if `dtype` has one. */
 function widened(dtype: DType, element: Element, type: FloatType = "f64"): Element {
@@ -20,23 +28,46 @@ function factorAt(position: Value, factor: Element): Element {
   );
 }
 
+/** How a term is carried beside a scaled factor. */
+interface TermForm {
+  readonly name: string;
+  lift(element: Element, isWide: boolean): State;
+  /** factor * earlier + later */
+  step(factor: Scaled, earlier: State, later: State): State;
+  finish(term: State): Element;
+}
+
+const plainTerm: TermForm = {
+  name: "plain",
+  lift: (element) => element,
+  step: (factor, earlier, later) => add(unscale(factor, true, earlier), later),
+  finish: (term) => term,
+};
+
+const scaledTerm: TermForm = {
+  name: "scaled",
+  lift: scaledOf,
+  step: (factor, earlier, later) => addScaled(multiplyBriefly(earlier, factor), later),
+  finish: unscaleToFloat64,
+};
+
 /** As `linearRecurrence`, with the exponent of the factors' product kept apart, so that no grouping overflows. */
-function scaledRecurrence(dtype: DType, type: FloatType): Combiner {
-  const zero = elementOf(dtype, type, 0);
-  const split = (state: State): State[] => [state.slice(0, -zero.length), state.slice(-zero.length)];
+function scaledRecurrence(dtype: DType, type: FloatType, form: TermForm = plainTerm): Combiner {
+  const one = scaledOf(elementOf(dtype, type, 1), false);
+  const split = (state: State): State[] => [state.slice(0, one.length), state.slice(one.length)];
   return {
-    name: `scaledRecurrence ${dtype} ${type}`,
+    name: `scaledRecurrence ${dtype} ${type} ${form.name}`,
     grouping: "rounded",
-    identity: [...scaledOf(elementOf(dtype, type, 1), false), ...zero],
+    identity: [...one, ...form.lift(elementOf(dtype, type, 0), false)],
     lift: ([a, b], position) => [
       ...scaledOf(factorAt(position, widened(dtype, a, type)), true),
-      ...widened(dtype, b, type),
+      ...form.lift(widened(dtype, b, type), true),
     ],
     combine(earlier, later) {
       const [[earlierFactor, earlierTerm], [factor, term]] = [split(earlier), split(later)];
-      return [...multiplyScaled(earlierFactor, factor), ...add(unscale(factor, true, earlierTerm), term)];
+      return [...multiplyScaled(earlierFactor, factor), ...form.step(factor, earlierTerm, term)];
     },
-    finish: (state) => [split(state)[1]],
+    finish: (state) => [form.finish(split(state)[1])],
   };
 }
 
@@ -62,19 +93,6 @@ export function linearRecurrence(dtype: DType, factorDType: DType): Combiner {
 
 /** As `linearRecurrence`, for results that are stored with the range of float64. In float32 the term is scaled too. */
 export function farRecurrence(dtype: DType): Combiner {
-  const [one, zero] = [1, 0].map((value) => scaledOf(elementOf(dtype, "f32", value), false));
-  const split = (state: State): State[] => [state.slice(0, one.length), state.slice(one.length)];
-  const single: Combiner = {
-    name: `farRecurrence ${dtype}`,
-    grouping: "rounded",
-    identity: [...one, ...zero],
-    lift: ([a, b], position) =>
-      [factorAt(position, widened(dtype, a, "f32")), widened(dtype, b, "f32")].flatMap((part) => scaledOf(part, true)),
-    combine(earlier, later) {
-      const [[earlierFactor, earlierTerm], [factor, term]] = [split(earlier), split(later)];
-      return [...multiplyScaled(earlierFactor, factor), ...addScaled(multiplyBriefly(earlierTerm, factor), term)];
-    },
-    finish: (state) => [unscaleToFloat64(split(state)[1])],
-  };
-  return { ...linearRecurrence(dtype, withoutHalves(dtype)), single: fitsSingle(dtype) ? single : undefined };
+  const single = fitsSingle(dtype) ? scaledRecurrence(dtype, "f32", scaledTerm) : undefined;
+  return { ...linearRecurrence(dtype, withoutHalves(dtype)), single };
 }
