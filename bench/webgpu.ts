@@ -8,12 +8,12 @@ import { INSTALL_HINT, loadPeers, type Operation, type Peer } from "./webgpu-pee
 import { timedCall, type Workload } from "./workload.ts";
 
 /** Long enough that the wait at a batch's end is lost in it. */
-const BATCH_SECONDS = 0.02;
-/** A card that has been idle takes about this long to reach its full clock. */
+const BATCH_SECONDS = 0.05;
+/** A card that has been idle, as it is while inputs are made, takes about this long to reach its full clock. */
 const WAKING_SECONDS = 1.5;
 
 /** The median of several batches. `batch` makes so many calls, and waits for the card. */
-async function secondsPerCall(batch: (calls: number) => Promise<unknown>, warmUpSeconds = 0.1): Promise<number> {
+async function secondsPerCall(batch: (calls: number) => Promise<unknown>): Promise<number> {
   const time = async (calls: number): Promise<number> => {
     const start = now();
     await batch(calls);
@@ -21,7 +21,7 @@ async function secondsPerCall(batch: (calls: number) => Promise<unknown>, warmUp
   };
   await batch(1);
   let calls = 1;
-  for (const end = now() + warmUpSeconds; ; calls *= 2) {
+  for (const end = now() + WAKING_SECONDS; ; calls *= 2) {
     let seconds = await time(calls);
     while (seconds >= BATCH_SECONDS && now() < end) seconds = await time(calls);
     if (seconds >= BATCH_SECONDS) break;
@@ -40,13 +40,9 @@ function repeating(call: () => void): (calls: number) => Promise<unknown> {
 
 async function timeAlone(
   build: (random: Random) => Omit<Workload, "name">,
-  warmUpSeconds?: number,
 ): Promise<{ seconds: number; bytes: number | undefined }> {
   const workload = { name: "", ...sw.scope(() => build(new Random(1, "webgpu"))) };
-  const seconds = await secondsPerCall(
-    repeating(sw.scope(() => timedCall(workload, workload.run(), true))),
-    warmUpSeconds,
-  );
+  const seconds = await secondsPerCall(repeating(sw.scope(() => timedCall(workload, workload.run(), true))));
   for (const input of Object.values(workload.inputs)) (input as sw.Tensor).dispose();
   return { seconds, bytes: workload.bytes };
 }
@@ -54,7 +50,7 @@ async function timeAlone(
 async function runBandwidth(only: RegExp): Promise<void> {
   const tables = Object.entries({ ...SCANS, ...TINY }).filter(([name]) => only.test(name));
   if (tables.length === 0) return;
-  const copy = await timeAlone(copyOf, WAKING_SECONDS);
+  const copy = await timeAlone(copyOf);
   const bandwidth = (copy.bytes as number) / copy.seconds;
   console.log(`Copy bandwidth: ${(bandwidth / 1e12).toFixed(2)} TB/s, read and written`);
   for (const [name, build] of tables) {
