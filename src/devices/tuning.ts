@@ -157,10 +157,12 @@ export const tuning = {
   shortestRun: 4,
   longestRun: 64,
   costlyRun: 32,
-  /** Rounding: a portable scan needs no shared memory for runs up to this long, which fill one sector of the cache... */
-  directRunBytes: 32,
-  /** ...or for rows from this long. */
-  directRowBytes: 32,
+  /** Rounding: a portable scan takes runs this long and no stage. With a stage it took 1.3 to 1.6 times as long. */
+  directRunBytes: 64,
+  /** Rounding: the cache moves this much at once, so rows from this long need no stage either. */
+  sectorBytes: 32,
+  /** Rounding: lanes that are not a team in hardware meet at barriers, a dozen for each round of a scan. */
+  takesRoundsWithoutTeams: false,
   /** Rounding: where no group may wait, one takes a whole line if it has this few tiles, to spare two launches... */
   sweptTiles: 4,
   /** Rounding: ...or if one tile from every line comes to this much, which keeps a large card's memory busy. */
@@ -221,6 +223,8 @@ export const tuning = {
   batchedLaunches: 32,
   /** For each pipeline. Making one costs about two launches, and the passes of a sort alternate between buffers. */
   keptBindGroups: 16,
+  /** Reads up to this size reuse their buffers. */
+  keptStagingBytes: 2 ** 16,
   /** Before WebGPU is asked for a new buffer, idle ones beyond this many bytes are destroyed. */
   idleBufferBytes: 2 ** 28,
 };

@@ -2,7 +2,8 @@
 import { counterDType, DTYPES, type DType, integerRange, isComplex, isInexact, withoutHalves } from "../core/dtype.ts";
 import { add, cast, choose, computedType, convert, type Element, elementOf, isNonzero, multiply } from "./element.ts";
 import { constant, type FloatType, integerType, isFloatType, select, sizeOf, type Type, type Value } from "./ir.ts";
-import { multiplyBriefly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
+import { sortKey } from "./ordering.ts";
+import { multiplyBriefly, multiplyRoughly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
 
 /** What a scan carries from one element to the next. */
 export type State = readonly Value[];
@@ -28,7 +29,7 @@ export interface Combiner {
   readonly hasLinks?: boolean;
   /** The same in a form for GPUs, which regroup whatever is not `serial` and have their own `exp` and `log`. */
   readonly parallel?: Combiner | undefined;
-  /** The same again with no float64, for a GPU that would have to emulate that. */
+  /** The same again for a GPU that has to emulate float64, and comparisons of floats. */
   readonly single?: Combiner | undefined;
   /** Scalar constants that leave any later state as it is. */
   readonly identity: State;
@@ -37,6 +38,8 @@ export interface Combiner {
   combine(earlier: State, later: State): State;
   /** A cheaper `combine` for when `later` is one element. After at most three in a row, `combine` itself must follow. */
   readonly combineBriefly?: ((earlier: State, later: State) => State) | undefined;
+  /** A cheaper `combine` whose rounding adds up, for the results of a few dozen steps on which no others are built. */
+  readonly combineRoughly?: ((earlier: State, later: State) => State) | undefined;
   /** For a combiner that picks one of its operands: whether it picks the later. Often none does for long stretches. */
   readonly displaces?: ((earlier: State, later: State) => Value) | undefined;
   /** For a combiner whose last input is a mask: a cheaper one, with the same results wherever that is clear. */
@@ -91,6 +94,7 @@ function scaledProduct(from: DType, to: DType, type: FloatType): Combiner {
     lift: ([input]) => scaledOf(convert(cast(input, from, to), type), isWide),
     combine: multiplyScaled,
     combineBriefly: multiplyBriefly,
+    combineRoughly: multiplyRoughly,
     finish: (state) => [unscale(state, isWide)],
   };
 }
@@ -194,22 +198,27 @@ export function latest(dtype: DType): Combiner {
   };
 }
 
-/** An extreme among `length` elements, and its position. `wins` says whether a later value takes an earlier's place. */
-function located(
-  name: string,
-  extreme: Extreme,
-  dtype: DType,
-  length: number,
-  wins: (earlier: Value, later: Value) => Value,
-): Combiner {
+/** Whether `a` is at least as extreme as `b`. A NaN beats every number, and ties with another. */
+function holdsOwn(extreme: Extreme, a: Value, b: Value): Value {
+  const beats = extreme === "max" ? a.ge(b) : a.le(b);
+  return isFloatType(a.type) ? beats.or(a.isNaN()) : beats;
+}
+
+/** Which of equal values wins. */
+type Tie = "first" | "last";
+
+/** An extreme among `length` elements, and its position. */
+function located(tie: Tie, extreme: Extreme, dtype: DType, length: number): Combiner {
   const computed = computedType(dtype);
   // Narrow integers are widened to line up with the positions, lane for lane.
   const type = sizeOf(computed) < 4 ? "i32" : computed;
   const positionType = sizeOf(type) === 8 ? "u64" : counterType(length);
-  const displaces = ([earlier]: State, [later]: State): Value => wins(earlier, later);
+  const displaces = ([earlier]: State, [later]: State): Value =>
+    tie === "last" ? holdsOwn(extreme, later, earlier) : holdsOwn(extreme, earlier, later).not();
   return {
-    name: `${name} ${extreme} ${positionType}`,
+    name: `${tie} ${extreme} ${positionType}`,
     grouping: "exact",
+    single: type === "f32" ? locatedByKey(tie, extreme, length) : undefined,
     identity: [constant(type, weakest(extreme, dtype)), constant(positionType, 0)],
     lift: ([[value]], position) => [value.to(type), position.to(positionType)],
     combine: (earlier, later) => choose(displaces(earlier, later), later, earlier),
@@ -218,20 +227,29 @@ function located(
   };
 }
 
-/** Whether `a` is at least as extreme as `b`. A NaN beats every number, and ties with another. */
-function holdsOwn(extreme: Extreme, a: Value, b: Value): Value {
-  const beats = extreme === "max" ? a.ge(b) : a.le(b);
-  return isFloatType(a.type) ? beats.or(a.isNaN()) : beats;
+/** The same for float32, where floats are compared by their bits. Each is turned into a sort key just once. */
+function locatedByKey(tie: Tie, extreme: Extreme, length: number): Combiner {
+  const keys = located(tie, "max", "uint32", length);
+  const keyOf = (x: Value): Element =>
+    sortKey("float32", false).apply([(extreme === "max" ? x : x.neg()).bitcast("u32")]);
+  return {
+    name: `${extreme} by key, ${keys.name}`,
+    grouping: "exact",
+    identity: [...keys.identity, constant("f32", 0)],
+    lift: ([[value]], position) => [...keys.lift([keyOf(value)], position), value],
+    combine: keys.combine,
+    finish: ([, position, value]) => [[value], [position]],
+  };
 }
 
 /** Of equal values the later wins, as in `cummax`. */
 export function extremeAndPosition(extreme: Extreme, dtype: DType, length: number): Combiner {
-  return located("last", extreme, dtype, length, (earlier, later) => holdsOwn(extreme, later, earlier));
+  return located("last", extreme, dtype, length);
 }
 
 /** Of equal values the earlier wins, as in `argmax`. */
 export function firstExtreme(extreme: Extreme, dtype: DType, length: number): Combiner {
-  return located("first", extreme, dtype, length, (earlier, later) => holdsOwn(extreme, earlier, later).not());
+  return located("first", extreme, dtype, length);
 }
 
 /** `first + step * position` from the broadcast scalars `first` and `step`. */

@@ -76,6 +76,11 @@ export function multiplyBriefly(a: Scaled, element: Scaled): Scaled {
   return flatten(productOf(fieldsOf(a), fieldsOf(element)));
 }
 
+/** Leaves the residues out of the parts, so that a compiler drops their arithmetic if only the parts are read. */
+export function multiplyRoughly(earlier: Scaled, later: Scaled): Scaled {
+  return settle(productOf(fieldsOf(earlier), fieldsOf(later)));
+}
+
 export function multiplyScaled(earlier: Scaled, later: Scaled): Scaled {
   const [a, b] = [earlier, later].map(fieldsOf);
   const product = productOf(a, b);

@@ -75,12 +75,12 @@ export function cutAtZeros(combiner: Combiner): Combiner {
 
 /** Counts positions down from the value of its last input. */
 export function countingDown(combiner: Combiner): Combiner {
-  return {
-    ...combiner,
-    name: `countingDown ${combiner.name}`,
+  return inEveryForm(combiner, (form) => ({
+    ...form,
+    name: `countingDown ${form.name}`,
     lift(inputs, position) {
       const [[last]] = inputs.slice(-1);
-      return combiner.lift(inputs.slice(0, -1), last.sub(position.to(last.type)));
+      return form.lift(inputs.slice(0, -1), last.sub(position.to(last.type)));
     },
-  };
+  }));
 }

@@ -12,6 +12,8 @@ export const TINY_GPU_THRESHOLDS = {
   fullGrid: 200,
   splitTail: 100,
   runBytes: 16,
+  directRunBytes: 16,
+  takesRoundsWithoutTeams: true,
   shortestRun: 1,
   serialLine: 1,
   treeChildren: 2,

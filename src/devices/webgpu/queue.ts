@@ -9,6 +9,8 @@ const MAP_READ = 1;
 
 const FILTERS = ["validation", "out-of-memory", "internal"] as const;
 const UNIFORM_BYTES = 2 ** 16;
+/** A download reads the status block beside its data. */
+const KEPT_STAGING = 2;
 
 export const roundUp = (bytes: number, unit: number): number => Math.ceil(bytes / unit) * unit;
 
@@ -52,6 +54,7 @@ export class Queue {
   readonly #words = new Uint32Array(UNIFORM_BYTES / 4);
   #usedBytes = 0;
   readonly #alignment: number;
+  readonly #idleStaging: GPUBuffer[] = [];
   /** Settles once every error so far is known. */
   #watched: Promise<unknown> = Promise.resolve();
 
@@ -115,17 +118,21 @@ export class Queue {
   async read(source: Tracked, start: number, length: number): Promise<Uint8Array> {
     const lead = start % 4;
     const size = roundUp(lead + length, 4);
-    const staging = this.createBuffer(size, Usage.mapRead | Usage.copyTo);
+    const isSmall = size <= tuning.keptStagingBytes;
+    const kept = isSmall ? this.#idleStaging.pop() : undefined;
+    const staging = kept ?? this.createBuffer(Math.max(size, tuning.keptStagingBytes), Usage.mapRead | Usage.copyTo);
     try {
       this.add([source], ({ encoder }) => encoder.copyBufferToBuffer(source.buffer, start - lead, staging, 0, size));
       this.flush();
-      const [, mapping] = await Promise.allSettled([this.#watched, staging.mapAsync(MAP_READ)]);
+      const [, mapping] = await Promise.allSettled([this.#watched, staging.mapAsync(MAP_READ, 0, size)]);
       if (mapping.status === "rejected")
         this.#fail(`WebGPU could not read a buffer, as when its device is lost (${mapping.reason.message})`);
       if (this.failure) throw this.failure;
-      return new Uint8Array(staging.getMappedRange(), lead, length).slice();
+      return new Uint8Array(staging.getMappedRange(0, size), lead, length).slice();
     } finally {
-      staging.destroy();
+      staging.unmap();
+      if (isSmall && this.#idleStaging.length < KEPT_STAGING) this.#idleStaging.push(staging);
+      else staging.destroy();
     }
   }
 

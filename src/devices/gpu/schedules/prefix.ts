@@ -69,16 +69,16 @@ export interface Prefixes {
   readonly inclusive: State;
 }
 
-/** What comes before each thread's own state in its line, without and with it. */
-export function scanGroup(k: GridBuilder, combiner: Combiner, formation: Formation, own: State): Prefixes {
-  const { identity, combine } = combiner;
-  const { length, width } = formation;
-  const inTeam = { length: Math.min(length, Math.max(TEAM_SIZE / width, 1)), width };
-  const inclusive = scanTeam(k, combiner, inTeam, own);
-  const place = placeIn(k, inTeam);
-  const exclusive = inTeam.length > 1 ? choose(place.eq(0), identity, stateBehind(k, inclusive, width)) : identity;
-  if (inTeam.length === length) return { exclusive, inclusive };
+/** The part of a formation that one team holds. */
+export const withinTeam = ({ length, width }: Formation): Formation => ({
+  length: Math.min(length, Math.max(TEAM_SIZE / width, 1)),
+  width,
+});
 
+/** The total of what earlier teams hold of this thread's line, given the inclusive scan within each. */
+function beforeTeam(k: GridBuilder, combiner: Combiner, formation: Formation, inclusive: State): State {
+  const { length, width } = formation;
+  const inTeam = withinTeam(formation);
   // Each stretch of a line that one team holds leaves its total in a table.
   const stretches = { length: length / inTeam.length, width: inTeam.length * width };
   const totals = new StateTable(k, "totals", combiner, GROUP_SIZE / inTeam.length);
@@ -90,13 +90,45 @@ export function scanGroup(k: GridBuilder, combiner: Combiner, formation: Formati
       .mul(width)
       .add(k.thread.and(width - 1)),
   );
-  k.if(place.eq(inTeam.length - 1), () => totals.set(entry, inclusive));
+  k.if(placeIn(k, inTeam).eq(inTeam.length - 1), () => totals.set(entry, inclusive));
   k.barrier();
   const first = k.let("firstEntry", entry.sub(stretch.mul(width)));
-  const before = k.variables("before", identity);
+  const before = k.variables("before", combiner.identity);
   for (const i of range(stretches.length - 1)) {
     const total = totals.get(first.add(i * width));
-    k.if(stretch.gt(i), () => k.setAll(before, i === 0 ? total : combine(before, total)));
+    k.if(stretch.gt(i), () => k.setAll(before, i === 0 ? total : combiner.combine(before, total)));
   }
-  return { exclusive: combine(before, exclusive), inclusive: combine(before, inclusive) };
+  return before;
+}
+
+/**
+ * What comes before each of a thread's states in its line, without and with it. Along the line, all of a team's states
+ * of one round come before those of its next.
+ */
+export function scanGroup(
+  k: GridBuilder,
+  combiner: Combiner,
+  formation: Formation,
+  rounds: readonly State[],
+): Prefixes[] {
+  const { identity, combine } = combiner;
+  const inTeam = withinTeam(formation);
+  const after = (before: State | undefined, own: Prefixes): Prefixes =>
+    before ? { exclusive: combine(before, own.exclusive), inclusive: combine(before, own.inclusive) } : own;
+
+  const lastLane = k.lane.or((inTeam.length - 1) * inTeam.width);
+  let latest: Prefixes | undefined;
+  const prefixes = rounds.map((own) => {
+    const inclusive = scanTeam(k, combiner, inTeam, own);
+    const exclusive =
+      inTeam.length > 1
+        ? choose(placeIn(k, inTeam).eq(0), identity, stateBehind(k, inclusive, inTeam.width))
+        : identity;
+    const earlierRounds = latest?.inclusive.map((part) => k.readLane(part, lastLane));
+    latest = after(earlierRounds, { exclusive, inclusive });
+    return latest;
+  });
+  if (inTeam.length === formation.length) return prefixes;
+  const before = beforeTeam(k, combiner, formation, (latest as Prefixes).inclusive);
+  return prefixes.map((own) => after(before, own));
 }

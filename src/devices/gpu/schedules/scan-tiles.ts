@@ -13,7 +13,17 @@ import { deposit } from "./ports.ts";
 import { type Prefixes, placeIn, StateTable, scanGroup } from "./prefix.ts";
 import { carryInto, leaveTotal, type Relay } from "./relay.ts";
 import { Stage, stageBytes } from "./stage.ts";
-import { type Directions, DirectPassage, type Passage, sidesOf, startOfRun, type Tile, type Tiled } from "./tile.ts";
+import {
+  type Directions,
+  DirectPassage,
+  distanceOf,
+  formationOf,
+  type Passage,
+  sidesOf,
+  startOfRun,
+  type Tile,
+  type Tiled,
+} from "./tile.ts";
 import { offsetsAt, type Walk } from "./walk.ts";
 import { chunksOf } from "./words.ts";
 
@@ -42,7 +52,7 @@ interface Site {
   readonly room: Directions<Value>;
 }
 
-/** How many parts of a run are totalled side by side, so that a thread need not wait for each step before the next. */
+/** How many stretches of a run are totalled side by side, so that a thread need not wait for each step before the next. */
 const STRANDS = 4;
 
 /**
@@ -79,7 +89,7 @@ class TileWriter {
     this.#number = lookback ? drawTile(k, status, tiles.count) : number;
     this.#site = this.#siteOf(this.#number);
     this.#inputs = this.#inputsAt(this.#site);
-    this.#run = k.let("run", placeIn(k, { length: tile.runs, width: tile.columns }));
+    this.#run = k.let("run", placeIn(k, formationOf(tile)));
   }
 
   /** `carry` is the state before the tile, if that is known. `leave` gets the tile's total, in one thread of each column. */
@@ -92,10 +102,11 @@ class TileWriter {
     for (const place of placings) place();
     if (this.#readsStage) k.barrier();
     const prefixes = tile.runs > 1 ? this.#scanRuns() : undefined;
-    if (prefixes && leave) k.if(this.#run.eq(tile.runs - 1), () => leave(prefixes.inclusive));
+    if (prefixes && leave) k.if(this.#run.eq(tile.runs - 1), () => leave(prefixes[prefixes.length - 1].inclusive));
     if (relay?.totals) return;
-    const before = k.variables("before", prefixes ? this.#stateBefore(prefixes, carry) : combiner.identity);
-    if (reduces) this.#writeLast(before);
+    const starts = prefixes ? this.#statesBefore(prefixes, carry) : [combiner.identity];
+    const before = starts.map((state) => k.variables("before", state));
+    if (reduces) this.#writeLast(before[0]);
     else this.#writeAll(before);
   }
 
@@ -140,18 +151,18 @@ class TileWriter {
     const { k } = this;
     const { tile, combiner } = this.spec;
     const runs = this.#inputs.map((input) => input.readRun());
-    const first = k.let("position", this.#site.start.add(k.index(this.#run).mul(tile.items)));
+    const first = k.let("position", this.#site.start.add(k.index(startOfRun(k, tile).along)));
     return range(tile.items).map((i) =>
       combiner.lift(
         runs.map((run) => run[i]),
-        first.add(i),
+        first.add(distanceOf(tile, i)),
       ),
     );
   }
 
   /** The state after each of `items`. */
-  #prefixes(before: State, items: readonly State[]): State[] {
-    const { combine, combineBriefly = combine } = this.spec.combiner;
+  #prefixes(before: State, items: readonly State[], combine = this.spec.combiner.combine): State[] {
+    const { combineBriefly = combine } = this.spec.combiner;
     let running = before;
     return items.map((item, i) => {
       const isBrief = i % 4 < 3 && i < items.length - 1;
@@ -168,36 +179,41 @@ class TileWriter {
     return this.spec.sizes.along.sub(this.#site.start).le(sidesOf(this.spec.tile).along);
   }
 
-  #scanRuns(): Prefixes {
+  /** The prefixes of each round. */
+  #scanRuns(): Prefixes[] {
     const { k } = this;
     const { combiner, tile } = this.spec;
-    const strands = chunksOf(this.#readRun(), Math.ceil(tile.items / STRANDS));
-    const total = strands
-      .map(([first, ...rest]) => this.#prefixes(first, rest).at(-1) ?? first)
-      .reduce((sum, strand) => k.variables("total", combiner.combine(sum, strand)));
-    return scanGroup(k, combiner, { length: tile.runs, width: tile.columns }, total);
+    const totals = chunksOf(this.#readRun(), tile.together).map((round) =>
+      chunksOf(round, Math.ceil(tile.items / STRANDS))
+        .map(([first, ...rest]) => this.#prefixes(first, rest).at(-1) ?? first)
+        .reduce((sum, strand) => k.variables("total", combiner.combine(sum, strand))),
+    );
+    return scanGroup(k, combiner, formationOf(tile), totals);
   }
 
-  #stateBefore({ exclusive, inclusive }: Prefixes, carry: State | undefined): State {
+  #statesBefore(prefixes: readonly Prefixes[], carry: State | undefined): State[] {
     const { k } = this;
     const { combiner, tile, lookback, reduces } = this.spec;
     if (lookback === undefined) {
       // Without this the compiler would keep the whole run in registers for its second use.
       if (this.#readsStage) k.barrier("team");
-      return carry ? combiner.combine(carry, exclusive) : exclusive;
+      return prefixes.map(({ exclusive }) => (carry ? combiner.combine(carry, exclusive) : exclusive));
     }
+    const [{ exclusive, inclusive }] = prefixes;
     const chunk = k.let("chunk", this.#site.start.shr(Math.log2(sidesOf(tile).along)));
     const tree = new Tree(k, lookback, combiner, k.let("chain", this.#number.sub(chunk.mul(lookback.chains))), chunk);
     k.if(this.#run.eq(tile.runs - 1), () => tree.postTotal(inclusive));
     const inTile = k.variables("inTile", exclusive);
-    return combiner.combine(tree.climb(reduces ? this.#endsLine : constant("bool", 1)), inTile);
+    return [combiner.combine(tree.climb(reduces ? this.#endsLine : constant("bool", 1)), inTile)];
   }
 
-  #writeAll(before: State): void {
+  #writeAll(before: readonly State[]): void {
     const { k } = this;
-    const { combiner, outputs } = this.spec;
+    const { combiner, tile, outputs } = this.spec;
     const { origins, room } = this.#site;
-    const results = this.#prefixes(before, this.#readRun()).map(combiner.finish);
+    const results = chunksOf(this.#readRun(), tile.together)
+      .flatMap((round, i) => this.#prefixes(before[i], round, combiner.combineRoughly))
+      .map(combiner.finish);
     for (const [i, output] of outputs.entries()) {
       const parts = results.map((elements) => k.variables("result", encode(output.port.dtype, elements[i])));
       this.#passageOf(output, 0, origins[i], room).writeRun(parts);

@@ -1,8 +1,7 @@
-/** The scan and reduce primitives: what shape the tiles take. That depends on the layout alone, and fixes the rounding. */
+/** The scan and reduce primitives: who takes which elements, and how the tiles of a line are linked. */
 
 import { UnsupportedError } from "../../../core/errors.ts";
 import { type Loop, planLoops, singleStep } from "../../../core/loops.ts";
-import { powerAbove, powerBelow } from "../../../core/shape.ts";
 import type { Combiner } from "../../../kernel/combiners.ts";
 import { dtypeStoredAs } from "../../../kernel/element.ts";
 import { GROUP_SIZE, TEAM_SIZE, TEAMS } from "../../../kernel/grid.ts";
@@ -20,6 +19,7 @@ import { lineSchedule } from "./scan-lines.ts";
 import { type TileSpec, tileSchedule } from "./scan-tiles.ts";
 import { stageBytes } from "./stage.ts";
 import { type Directions, sidesOf, type Tile, type Tiled } from "./tile.ts";
+import { tileFor } from "./tile-shape.ts";
 import { inBlocks, walkOf } from "./walk.ts";
 
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
@@ -171,33 +171,15 @@ class Scan {
   }
 
   #tileFor(combiner: Combiner, { along, across }: Directions<Loop>): Tile {
-    const { isPortable, hasTeams } = this.runtime.backend;
-    const mostRuns = GROUP_SIZE / Math.min(powerAbove(across.size), TEAM_SIZE);
-    const tileOf = (items: number): Tile => {
-      const runs = Math.min(powerAbove(along.size / items), mostRuns);
-      const columns = Math.min(powerAbove(across.size), GROUP_SIZE / runs);
-      return { lines: GROUP_SIZE / (runs * columns), runs, columns, items };
-    };
-    const sharedBytes = (tile: Tile): number =>
-      this.#busiest((i) => stageBytes(tile, this.#streams[i].width, this.#isFiner(i, across))) +
-      (tile.runs > 1
-        ? tableBytes(combiner.identity, (isPortable ? TEAMS + 1 : 2 * TEAMS) * Math.min(tile.columns, TEAM_SIZE)) +
-          VECTOR_BYTES
-        : 0);
-
-    // Runs too short to need the stage are worth it only where joining them is cheap.
-    const isShort = isPortable && hasTeams && !this.reduces && across.size === 1 && combiner.identity.length === 1;
-    const runBytes = isShort ? tuning.directRunBytes : tuning.runBytes;
-    const longest = combiner.isCostly ? tuning.costlyRun : tuning.longestRun;
-    let most = Math.min(powerBelow(runBytes / this.#busiest((i) => this.#streams[i].width)), longest);
-    while (most > 1 && sharedBytes(tileOf(most)) > this.runtime.backend.sharedBytes) most /= 2;
-    // A small scan takes shorter runs, so that it still fills the card, unless they would split its lines.
-    const filling = Math.max(powerBelow(stepsOf(this.#loops) / tuning.fullGrid), tuning.shortestRun);
-    const whole = powerAbove(along.size / mostRuns);
-    const tile = tileOf(Math.min(Math.max(filling, whole <= most ? whole : 1), most, powerAbove(along.size)));
-    // A line that ends just inside its second tile is better off with three of half the length.
-    const overhang = along.size / sidesOf(tile).along - 1;
-    return overhang > 0 && overhang <= 0.5 && tile.items > 1 ? tileOf(tile.items / 2) : tile;
+    const { reduces, runtime } = this;
+    const widths = this.#streams.map(({ width }) => width);
+    const tables = runtime.backend.isPortable ? TEAMS + 1 : 2 * TEAMS;
+    const sharedBytesOf = (tile: Tile): number =>
+      this.#busiest((i) => stageBytes(tile, widths[i], this.#isFiner(i, across))) +
+      (tile.runs > 1 ? tableBytes(combiner.identity, tables * Math.min(tile.columns, TEAM_SIZE)) + VECTOR_BYTES : 0);
+    const sizes = { along: along.size, across: across.size };
+    const [elements, busiestBytes] = [stepsOf(this.#loops), this.#busiest((i) => widths[i])];
+    return tileFor({ combiner, reduces, sizes, elements, widths, busiestBytes, sharedBytesOf }, runtime.backend);
   }
 
   #tiled(i: number, tile: Tile, loops: Directions<Loop>, phases: Phases): Tiled {
@@ -205,14 +187,14 @@ class Scan {
     const isAcross = this.#isFiner(i, loops.across);
     const inner = isAcross ? loops.across : loops.along;
     const axes = axesOf([...this.#loops.filter((loop) => loop !== inner), inner], i);
-    const most = Math.min(VECTOR_BYTES / stream.width, tile.items, isAcross ? tile.columns : Infinity);
+    const most = Math.min(VECTOR_BYTES / stream.width, tile.together, isAcross ? tile.columns : Infinity);
     const isTotal = this.reduces && i < this.#outputCount;
     const lanes = isTotal ? 1 : widestLanes(stream, axes, most, phases);
     // A team's accesses merge by themselves across a row of whole words, and along short runs of whole vectors.
     const merges = isAcross
-      ? stream.width >= 4 && tile.columns * stream.width >= tuning.directRowBytes
+      ? stream.width >= 4 && tile.columns * stream.width >= tuning.sectorBytes
       : lanes === most && tile.items * stream.width <= tuning.directRunBytes;
-    const isStaged = !isTotal && !(merges && this.runtime.backend.isPortable);
+    const isStaged = !isTotal && tile.together === tile.items && !(merges && this.runtime.backend.isPortable);
     const strideOf = ({ strides }: Loop): Given => new Given(strides[i]);
     return {
       port: portOf(stream, axes, isAcross && !isStaged ? 1 : lanes, phases),

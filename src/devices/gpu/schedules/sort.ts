@@ -197,7 +197,7 @@ function rankDigits(k: GridBuilder, digits: readonly Value[], bits: number): { r
     ownTallies.map((at) => read(tallies, "u32", at)),
   );
   const total = counts.reduce((a, b) => a.add(b)).to("i32");
-  const { exclusive } = scanGroup(k, sum("int32", "int32"), { length: GROUP_SIZE, width: 1 }, [total]);
+  const [{ exclusive }] = scanGroup(k, sum("int32", "int32"), { length: GROUP_SIZE, width: 1 }, [[total]]);
   const start = k.let("digitStart", exclusive[0].to("u32"));
   counts.reduce((before, count, team) => {
     k.write(tallies, ownTallies[team], before);

@@ -5,7 +5,7 @@ import type { GridBuilder } from "../../../kernel/grid.ts";
 import { select, type Value } from "../../../kernel/ir.ts";
 import type { Bound, Given } from "../spec.ts";
 import { depositParts, fetchParts, type Port } from "./ports.ts";
-import { placeIn } from "./prefix.ts";
+import { type Formation, placeIn, withinTeam } from "./prefix.ts";
 import type { Parts } from "./words.ts";
 
 /** A tile has `lines * runs * columns` threads, in that order, and each takes a run of `items`. All are powers of two. */
@@ -14,7 +14,14 @@ export interface Tile {
   readonly runs: number;
   readonly columns: number;
   readonly items: number;
+  /**
+   * How many of those are neighbours. If fewer than all, the run takes several rounds, in each of which a team has one
+   * unbroken stretch of the line. That is only for scans on a portable card, and never with a stage.
+   */
+  readonly together: number;
 }
+
+export const formationOf = ({ runs, columns }: Tile): Formation => ({ length: runs, width: columns });
 
 export const DIRECTIONS = ["lines", "along", "across"] as const;
 
@@ -28,11 +35,21 @@ export const sidesOf = ({ lines, runs, items, columns }: Tile): Directions<numbe
 });
 
 /** Where in the tile this thread's run starts. */
-export const startOfRun = (k: GridBuilder, { runs, columns, items }: Tile): Directions<Value> => ({
-  lines: k.thread.shr(Math.log2(runs * columns)),
-  along: placeIn(k, { length: runs, width: columns }).mul(items),
-  across: k.thread.and(columns - 1),
-});
+export function startOfRun(k: GridBuilder, tile: Tile): Directions<Value> {
+  const { runs, columns, items, together } = tile;
+  const [inGroup, inTeam] = [placeIn(k, formationOf(tile)), placeIn(k, withinTeam(formationOf(tile)))];
+  return {
+    lines: k.thread.shr(Math.log2(runs * columns)),
+    along: inGroup.mul(items).sub(inTeam.mul(items - together)),
+    across: k.thread.and(columns - 1),
+  };
+}
+
+/** How far along the line an item lies from the start of its run. */
+export function distanceOf(tile: Tile, item: number): number {
+  const inRound = item % tile.together;
+  return (item - inRound) * withinTeam(formationOf(tile)).length + inRound;
+}
 
 export interface Tiled {
   readonly port: Port;
@@ -94,7 +111,8 @@ export class DirectPassage implements Passage {
     const left = k.let("left", select(isInside, room.along.sub(start.along), 0).bitcast("i32"));
     return range(tile.items / port.lanes).map((piece) => {
       const item = piece * port.lanes;
-      return { item, offset: first.add(strides.along.mul(item)), isLive: left.gt(item) };
+      const distance = distanceOf(tile, item);
+      return { item, offset: first.add(strides.along.mul(distance)), isLive: left.gt(distance) };
     });
   }
 }

@@ -1,0 +1,65 @@
+/** The shape of a scan's tiles. It depends on the layout alone, and fixes the rounding. */
+import { powerAbove, powerBelow } from "../../../core/shape.ts";
+import type { Combiner } from "../../../kernel/combiners.ts";
+import { GROUP_SIZE, TEAM_SIZE } from "../../../kernel/grid.ts";
+import { tuning } from "../../tuning.ts";
+import type { Backend } from "../backend.ts";
+import { VECTOR_BYTES } from "../runtime.ts";
+import { type Directions, sidesOf, type Tile } from "./tile.ts";
+
+/** What a scan asks of its tiles. */
+export interface Demand {
+  readonly combiner: Combiner;
+  readonly reduces: boolean;
+  /** The length of a line, and the number of columns across it. */
+  readonly sizes: Omit<Directions<number>, "lines">;
+  readonly elements: number;
+  /** The bytes in an element of each operand, and the most of those that are on their way at once. */
+  readonly widths: readonly number[];
+  readonly busiestBytes: number;
+  sharedBytesOf(tile: Tile): number;
+}
+
+/**
+ * How many neighbours a thread takes in each round, so that its team's accesses merge without a stage. Each round is
+ * joined anew, so this is Infinity unless that is cheap.
+ */
+function neighboursFor({ combiner, reduces, sizes, widths }: Demand, { hasTeams }: Backend): number {
+  const { isCostly, grouping, identity } = combiner;
+  const [narrowest, widest] = [Math.min(...widths), Math.max(...widths)];
+  const isCheap = !isCostly && (grouping === "exact" || identity.length <= 2);
+  // Across columns, only the stage packs narrow elements into words.
+  const fillsWords = sizes.across === 1 || narrowest >= 4;
+  if (reduces || !isCheap || !fillsWords || !(hasTeams || tuning.takesRoundsWithoutTeams)) return Infinity;
+  const inOneColumn = Math.min(VECTOR_BYTES / narrowest, tuning.sectorBytes / widest);
+  return Math.max(inOneColumn / powerAbove(sizes.across), 1);
+}
+
+export function tileFor(demand: Demand, backend: Backend): Tile {
+  const { combiner, sizes, elements, busiestBytes } = demand;
+  const { along, across } = sizes;
+  const mostRuns = GROUP_SIZE / Math.min(powerAbove(across), TEAM_SIZE);
+  const isThin = backend.isPortable && 4 * across < tuning.sectorBytes;
+  const neighbours = isThin ? neighboursFor(demand, backend) : Infinity;
+  const tileOf = (items: number): Tile => {
+    const runs = Math.min(powerAbove(along / items), mostRuns);
+    const columns = Math.min(powerAbove(across), GROUP_SIZE / runs);
+    const together = runs > 1 ? Math.min(neighbours, items) : items;
+    return { lines: GROUP_SIZE / (runs * columns), runs, columns, items, together };
+  };
+
+  let most = Math.min(
+    powerBelow((isThin ? tuning.directRunBytes : tuning.runBytes) / busiestBytes),
+    combiner.isCostly ? tuning.costlyRun : tuning.longestRun,
+    // A line takes a second round only once it has a whole team.
+    Math.max(neighbours, powerAbove((along * powerAbove(across)) / TEAM_SIZE)),
+  );
+  while (most > 1 && demand.sharedBytesOf(tileOf(most)) > backend.sharedBytes) most /= 2;
+  // A small scan takes shorter runs, so that it still fills the card, unless they would split its lines.
+  const filling = Math.max(powerBelow(elements / tuning.fullGrid), tuning.shortestRun);
+  const whole = powerAbove(along / mostRuns);
+  const tile = tileOf(Math.min(Math.max(filling, whole <= most ? whole : 1), most, powerAbove(along)));
+  // A line that ends just inside its second tile is better off with three of half the length.
+  const overhang = along / sidesOf(tile).along - 1;
+  return overhang > 0 && overhang <= 0.5 && tile.items > 1 ? tileOf(tile.items / 2) : tile;
+}
