@@ -1,4 +1,4 @@
-/** The combiners of `logcumsumexp`. */
+/** The combiners that sum exponentials. */
 import { type DType, isComplex } from "../core/dtype.ts";
 import { angle } from "./circle.ts";
 import type { Combiner } from "./combiners.ts";
@@ -53,6 +53,16 @@ const quickLogSumExp: Combiner = {
     ];
   },
   finish: ([greatest, rest]) => [[greatest.add(quickLog1p(rest))]],
+};
+
+/** For a GPU's softmax: the greatest x, and 1 / Σ e^(x - greatest). That is NaN unless the greatest is finite. */
+export const softmaxScale: Combiner = {
+  ...quickLogSumExp,
+  name: "softmaxScale",
+  finish: ([greatest, rest]) => [
+    [greatest],
+    [select(greatest.abs().lt(Infinity), rest.like(1).div(rest.add(1)), Number.NaN)],
+  ],
 };
 
 /** ln(1 + z) for a complex z within the unit circle. */

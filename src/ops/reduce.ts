@@ -1,7 +1,7 @@
 import { type DType, isInexact } from "../core/dtype.ts";
 import { planLoops } from "../core/loops.ts";
 import type { Operand } from "../devices/device.ts";
-import { type Combiner, sum } from "../kernel/combiners.ts";
+import { type Combiner, type Extreme, extremeValue, sum } from "../kernel/combiners.ts";
 import type { Plan } from "./plan.ts";
 
 export const widestLike = (dtype: DType): DType =>
@@ -47,4 +47,9 @@ export function sumInto(
   return input.numel === 0
     ? plan.fill(output, 0)
     : reduceInto(plan, output, input, first, partial, sum(partial, partial));
+}
+
+export function extremeInto(plan: Plan, output: Operand, input: Operand, extreme: Extreme): Operand {
+  const combiner = extremeValue(extreme, input.dtype);
+  return reduceInto(plan, output, input, combiner, input.dtype, combiner);
 }

@@ -1,17 +1,15 @@
-/** Operators that reduce some dimensions away, and softmax, which is built on two of them. */
-import { type DType, isFloat, isInexact, requireOrdered, withoutHalves } from "../core/dtype.ts";
+/** Operators that reduce some dimensions away. */
+import { type DType, isInexact, requireOrdered } from "../core/dtype.ts";
 import { DTypeError, IndexError } from "../core/errors.ts";
 import { type Shape, wrapDim, wrapDims } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
-import { OPERATIONS } from "../kernel/arithmetic.ts";
-import { type Extreme, extremeValue, firstExtreme, nonzeroCount, sum, truthOf } from "../kernel/combiners.ts";
+import { type Extreme, firstExtreme, nonzeroCount, sum, truthOf } from "../kernel/combiners.ts";
 import { divideByReal } from "../kernel/element.ts";
-import { exp } from "../kernel/elementary.ts";
-import { type Formula, times } from "../kernel/formulas.ts";
-import { alignedWith, apartFrom, pairFor, resultFor } from "./destination.ts";
+import type { Formula } from "../kernel/formulas.ts";
+import { apartFrom, pairFor, resultFor } from "./destination.ts";
 import { type Operator, operator } from "./operator.ts";
 import type { Plan } from "./plan.ts";
-import { reduceInto, sumInto, widestLike } from "./reduce.ts";
+import { extremeInto, reduceInto, sumInto, widestLike } from "./reduce.ts";
 import { accumulatedDType } from "./scans.ts";
 
 type Dims = readonly number[] | undefined;
@@ -94,11 +92,6 @@ export const countNonzero = reducer(
   },
 );
 
-function extremeInto(plan: Plan, output: Operand, input: Operand, extreme: Extreme): Operand {
-  const combiner = extremeValue(extreme, input.dtype);
-  return reduceInto(plan, output, input, combiner, input.dtype, combiner);
-}
-
 const extremes = (extreme: Extreme): Reducer =>
   reducer(requireOrdered, (plan, output, input, reduced) => {
     reduced.requireSome();
@@ -142,29 +135,5 @@ export const locateExtreme = operator(
     const outputs = results.map((result) => result.reshape(input.shape.with(along, 1)) as Operand);
     plan.reduce(outputs, firstExtreme(extreme, input.dtype, reduced.count), input, along);
     return results;
-  },
-);
-
-const reciprocal: Formula = { name: "reciprocal", apply: ([x]) => [x.like(1).div(x)] };
-const weight: Formula = {
-  name: "weight",
-  isCostly: true,
-  apply: (x, greatest) => exp(OPERATIONS.sub.apply(x, greatest)),
-};
-
-export const softmax = operator(
-  (plan, out: Operand | undefined, given: Operand, dim: number, asked: DType | undefined) => {
-    const dtype = asked ?? given.dtype;
-    if (!isFloat(dtype))
-      throw new DTypeError(`this is not defined for ${dtype}; pass {dtype: "float32"} or another float dtype`);
-    const { keptShape } = new Reduced(given, [dim], true);
-    const result = resultFor(plan, out, dtype, given.shape);
-    if (result.numel === 0) return result;
-    const input = plan.cast(alignedWith(plan, result, given, "the input"), dtype);
-    const greatest = extremeInto(plan, plan.allocate(dtype, keptShape), input, "max");
-    const wide = withoutHalves(dtype);
-    const weights = plan.map(wide === dtype ? result : plan.allocate(wide, given.shape), weight, input, greatest);
-    const totals = sumInto(plan, plan.allocate(wide, keptShape), weights);
-    return plan.map(result, times, weights, plan.map(totals, reciprocal, totals));
   },
 );

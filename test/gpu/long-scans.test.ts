@@ -8,13 +8,18 @@ import { canOpen, useGpu } from "../support/gpu.ts";
 const LAYOUTS = [
   { name: "whole vectors", shape: [3, 41_000], dim: 1 },
   { name: "odd lines", shape: [3, 41_001], dim: 1 },
+  { name: "lines within a team", shape: [900, 52], dim: 1 },
   { name: "wide rows", shape: [1500, 70], dim: 0 },
   { name: "narrow rows", shape: [2, 20_000, 3], dim: 1 },
 ];
 
+const IN_ROUNDS = { takesRoundsWithoutTeams: true, fullGrid: 1000 };
+
 const LINKS = [
   { link: "a group for each line", thresholds: { sweptBytes: 0 } },
   { link: "a group for each tile", thresholds: { sweptTiles: 0 } },
+  { link: "a group for each line, in rounds", thresholds: { ...IN_ROUNDS, sweptBytes: 0 } },
+  { link: "a group for each tile, in rounds", thresholds: { ...IN_ROUNDS, sweptTiles: 0 } },
 ];
 
 // Small whole numbers and signs, so that results are exact however they are grouped.
@@ -50,6 +55,15 @@ describe.runIf(await canOpen("webgpu")).each(LINKS)("webgpu, $link", ({ threshol
     const x = generated(Float32Array, [100_000], () => 1 + (random() - 0.5) / 5000);
     const [expected, actual] = [PRODUCTS[name](x.to("float64")), await PRODUCTS[name](x.to("webgpu")).download()];
     expect(actual.sub(expected).abs().amax().item()).toBeLessThan(2e-6);
+  });
+
+  test("softmax passes over -Infinity, and is NaN throughout a line whose greatest is not finite", async () => {
+    const random = seededRandom(6);
+    const x = generated(Float32Array, [4, 20_000], () => (random() < 0.3 ? -Infinity : 20 * random()));
+    x.set(0, ":9000", -Infinity).set(1, 15_000, Infinity).set(2, 15_000, Number.NaN).set(3, -Infinity);
+    const [expected, actual] = [x.to("float64").softmax(1), await x.to("webgpu").softmax(1).download()];
+    expect(actual.get(0).sub(expected.get(0)).abs().le(expected.get(0).mul(2e-6)).all().item()).toBe(true);
+    expect(actual.get("1:").toArray().flat().every(Number.isNaN)).toBe(true);
   });
 
   test("a product leaves the range of float32 in both directions, and comes back", async () => {

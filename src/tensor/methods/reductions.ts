@@ -4,6 +4,7 @@ import type { Extreme } from "../../kernel/combiners.ts";
 import { REDUCTIONS, type Reduction } from "../../ops/accumulate.ts";
 import * as reductions from "../../ops/reductions.ts";
 import { segmentReduce } from "../../ops/segments.ts";
+import { softmax } from "../../ops/softmax.ts";
 import { call, choiceOf, dimsOf, flagOf, integerOf, optionalDTypeOf, optionsOf } from "../checks.ts";
 import { indexOf, outOf, pairOf, resultOf, viewOf } from "../operands.ts";
 import type { Tensor } from "../tensor.ts";
@@ -220,7 +221,7 @@ export class ReductionMethods<D extends DType> {
   ): Tensor<NoInfer<To>> {
     return call("softmax", () => {
       const { dtype, out } = optionsOf(options, ["dtype", "out"]);
-      return resultOf(out, reductions.softmax(outOf(out), viewOf(this), integerOf(dim, "dim"), optionalDTypeOf(dtype)));
+      return resultOf(out, softmax(outOf(out), viewOf(this), integerOf(dim, "dim"), optionalDTypeOf(dtype)));
     });
   }
 
