@@ -5,10 +5,11 @@
 
 /**
  * WGSL may regroup and fuse float arithmetic, and assume that it meets no NaN. It cannot see through a result that has
- * been mixed with a zero which it learns only at run time.
+ * had a zero added to its bits, if it learns that zero only at run time. Unlike a xor, NVIDIA's cards can do the addition
+ * in either of two units.
  */
 const floatFunction = (name: string, expression: string, parameters = "a: u32, b: u32"): string =>
-  `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)")}) ^ launch.zero; }`;
+  `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)")}) + launch.zero; }`;
 
 const wideFunction = (name: string, body: string, second = "vec2u", result = "vec2u"): string =>
   `fn ${name}(a: vec2u, b: ${second}) -> ${result} { ${body} }`;
