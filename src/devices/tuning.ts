@@ -51,6 +51,13 @@ export const tuning = {
   /** ...and gains only if steps are multiples of this, and so meet in few sets, or a row spans this many pages. */
   aliasedStep: 1024,
   crossedPages: 1536,
+  /** From this many rows that share a few indices, following those once repays it. */
+  leastBandRows: 16,
+  /** The rows that are turned at a time. A gather writes them bit by bit, and more would drive one another from the cache. */
+  scatteredBandRows: 64,
+  gatheredBandRows: 32,
+  /** Elements of 8 bytes and more gain so little from turning that longer rows are better written in order. */
+  turnedRowBytes: 2048,
   /** Threads that divide a row among them each get at least this much, or they would share prefetched lines. */
   leastColumnBytes: 512,
   /** Columns that each have places of their own are taken in strips that wide, once the places cover this much... */

@@ -40,6 +40,11 @@ const UPDATE_GROUP = 4;
 type PlaceRule = typeof plainPlace;
 type Visitor = (pointers: Pointers) => void;
 
+export function enterIndexedNest(k: KernelBuilder, { work, lookups, nest }: IndexedVariant): Nest {
+  const operands = work.dtypes.map((_, i) => (i === 0 ? "output" : "input"));
+  return enterNest(k, nest, [...operands, ...lookups.map(() => "index")]);
+}
+
 export class Lookups {
   readonly #axes: { size: Value; sizes: Divisor[]; strides: Value[] }[];
 
@@ -141,8 +146,7 @@ function updateOnce(
 
 function write(k: KernelBuilder, variant: IndexedVariant): void {
   const { work, hasRows, isOwned } = variant;
-  const names = [...work.dtypes.map((_, i) => (i === 0 ? "output" : "input")), ...variant.lookups.map(() => "index")];
-  const nest = enterNest(k, variant.nest, names);
+  const nest = enterIndexedNest(k, variant);
   const lookups = new Lookups(k, variant, nest);
   const outer = nest.spans.slice(isOwned ? 1 : 0);
   const row = hasRows ? outer.pop() : undefined;

@@ -21,6 +21,7 @@ import {
   type Tiling,
   tileCount,
 } from "../tiling.ts";
+import { bandSchedule, bandsOf } from "./bands.ts";
 import { throwFirstFault } from "./check.ts";
 import { gatherSchedule, type IndexedVariant, scatterSchedule } from "./indexed-kernel.ts";
 import { nestForm, vectorForm } from "./nest.ts";
@@ -164,6 +165,23 @@ class IndexedNest {
     return new Job(this.runtime, this.runtime.kernels.get(schedule, variant), tiling, nanos, extras);
   }
 
+  /** A job that takes the rows in bands, where that gains. */
+  inBands(update: Formula | undefined): Job | undefined {
+    const { runtime, streams, moved, nanos } = this;
+    const bands = bandsOf(this.loops, streams.slice(0, this.operands.length), moved);
+    if (bands === undefined) return undefined;
+    const { columns, rows, height, bandRows, tileRows } = bands;
+    const outer = this.loops.filter((loop) => loop !== columns && loop !== rows);
+    const loops = [...outer, columns, rows];
+    const forms = [vectorForm(columns, streams, tuning.shortRow), vectorForm(rows, streams)];
+    const isWhole = (loop: Loop): boolean =>
+      loop.role === "ordered" || (loop === columns && forms[0].size !== undefined);
+    const tiling = { streams, loops, blocks: chooseBlocks(loops, { nanos, isWhole, columns: tileRows }) };
+    const { variant, extras } = this.describe(update, tiling);
+    const kernel = runtime.kernels.get(bandSchedule, { ...variant, nest: nestForm(loops, ...forms), height });
+    return new Job(runtime, kernel, tiling, nanos, [bandRows, ...extras]);
+  }
+
   readonly onFault = (frame: Frame): void => {
     for (const { check } of this.indexed.lookups) throwFirstFault(this.runtime, check, frame);
   };
@@ -176,7 +194,7 @@ class IndexedNest {
 
 export function prepareGather(runtime: Runtime, { output, source }: GatherTask): Launch {
   const nest = new IndexedNest(runtime, source, [output, source.base], 1, () => "free");
-  const job = nest.job(gatherSchedule, undefined, nest.strips ?? nest.tile(() => false));
+  const job = nest.inBands(undefined) ?? nest.job(gatherSchedule, undefined, nest.strips ?? nest.tile(() => false));
   return (frame) => nest.launch(job, frame);
 }
 
@@ -193,6 +211,9 @@ export function prepareScatter(
   const nest = new IndexedNest(runtime, target, [base, ...inputs], 0, (dim) =>
     base.strides[dim] === 0 ? "ordered" : "free",
   );
+  const banded = nest.inBands(update);
+  if (banded) return (frame) => nest.launch(banded, frame);
+
   const { loops, streams, row, strips } = nest;
   const { threads } = runtime.pool;
   const width = widthOf(base.dtype);

@@ -11,6 +11,9 @@ export interface Place {
   readonly offset: number;
 }
 
+/** A transposed operand is read in squares of this side, and turned in registers. */
+export const TURNED_SIDE = 4;
+
 export const placeAt = (base: Value): Place[] => [{ base, offset: 0 }];
 
 /** `places`, followed by the same places one stride on, and so on, `count` times in all. */

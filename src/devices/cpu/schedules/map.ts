@@ -7,7 +7,7 @@ import { Job } from "../job.ts";
 import type { Schedule } from "../kernels.ts";
 import type { Runtime } from "../runtime.ts";
 import { chooseBlocks, isRegular, streamingNanos } from "../tiling.ts";
-import { placesAlong, repeatPlaces } from "./lanes.ts";
+import { placesAlong, repeatPlaces, TURNED_SIDE } from "./lanes.ts";
 import { cover, enterNest, type LoopForm, nestForm, vectorForm, walk } from "./nest.ts";
 import { type Elementwise, elementwise, lanesPerRegister, writeRow, writeVector } from "./row.ts";
 
@@ -17,9 +17,6 @@ interface Variant {
   /** How many rows go into one vector, if short rows are being packed or an operand is being transposed. */
   readonly rowsAtOnce: number | undefined;
 }
-
-/** A transposed operand is read in squares of this side, and turned in registers. */
-const TRANSPOSED_SIDE = 4;
 
 const schedule: Schedule<Variant> = {
   name: "map",
@@ -37,7 +34,7 @@ const schedule: Schedule<Variant> = {
     const rows = spans[spans.length - 2];
     walk(k, spans.slice(0, -2), origin, (plane) => {
       cover(k, rows, plane, [rowsAtOnce, 1], (starts, count) => {
-        cover(k, row, starts, [TRANSPOSED_SIDE, 1], (pointers, lanes) => {
+        cover(k, row, starts, [TURNED_SIDE, 1], (pointers, lanes) => {
           writeVector(k, work, (i) =>
             repeatPlaces(placesAlong(pointers[i], row.strides[i], lanes), rows.strides[i], count),
           );
@@ -80,7 +77,7 @@ function rowsFor(
     const rowsAtOnce = filling * row.size > register ? filling : 2 * filling;
     return { nest: nestForm(loops, { size: undefined, strides: rows.strides }, rowForm), rowsAtOnce };
   }
-  if (isCrossed) return { nest: nestForm(loops, vectorForm(rows, streams), rowForm), rowsAtOnce: TRANSPOSED_SIDE };
+  if (isCrossed) return { nest: nestForm(loops, vectorForm(rows, streams), rowForm), rowsAtOnce: TURNED_SIDE };
   return { nest: nestForm(loops, rowForm), rowsAtOnce: undefined };
 }
 
