@@ -5,8 +5,8 @@
 
 /**
  * WGSL may regroup and fuse float arithmetic, and assume that it meets no NaN. It cannot see through a result that has
- * had a zero added to its bits, if it learns that zero only at run time. Unlike a xor, NVIDIA's cards can do the addition
- * in either of two units.
+ * had a zero added to its bits, if it learns that zero only at run time. With a xor in its place, costly scans take
+ * about a tenth longer on an H200.
  */
 const floatFunction = (name: string, expression: string, parameters = "a: u32, b: u32"): string =>
   `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)")}) + launch.zero; }`;
