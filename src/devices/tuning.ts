@@ -53,8 +53,11 @@ export const tuning = {
   crossedPages: 1536,
   /** From this many rows that share a few indices, following those once repays it. */
   leastBandRows: 16,
-  /** The rows that are turned at a time. A gather writes them bit by bit, and more would drive one another from the cache. */
-  scatteredBandRows: 64,
+  /** A scatter turns this much of each column at a time, which is enough to be prefetched... */
+  scatteredBandBytes: 1024,
+  /** ...and if that is all of it, one thread has the whole job, which past this size is better divided among owners. */
+  loneBandBytes: 2 ** 21,
+  /** A gather writes the rows that it turns bit by bit, and more would drive one another from the cache. */
   gatheredBandRows: 32,
   /** Elements of 8 bytes and more gain so little from turning that longer rows are better written in order. */
   turnedRowBytes: 2048,

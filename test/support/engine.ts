@@ -15,7 +15,7 @@ export const TINY_THRESHOLDS = {
   transposedColumns: 4,
   crossedColumns: 2,
   aliasedStep: 4,
-  scatteredBandRows: 6,
+  scatteredBandBytes: 48,
   gatheredBandRows: 5,
   leastBandRows: 2,
   leastColumnBytes: 16,

@@ -6,7 +6,7 @@ import type { Loop } from "../../../core/loops.ts";
 import { range } from "../../../core/shape.ts";
 import type { KernelBuilder } from "../../../kernel/builder.ts";
 import { shuffle, type Value } from "../../../kernel/ir.ts";
-import type { Stream } from "../../streams.ts";
+import { type Stream, stepsOf } from "../../streams.ts";
 import { tuning } from "../../tuning.ts";
 import type { Schedule } from "../kernels.ts";
 import { enterIndexedNest, type IndexedVariant, Lookups } from "./indexed-kernel.ts";
@@ -33,10 +33,11 @@ export function bandsOf(loops: readonly Loop[], operands: readonly Stream[], mov
   );
   if (down && along && down !== along && sharesIndices(down) && down.size >= TURNED_SIDE) {
     const keepsOrder = along.role === "free" || along === loops.findLast(({ role }) => role === "ordered");
-    const gains = isScatter || width <= 4 || along.size * width <= tuning.turnedRowBytes;
-    const bandRows = isScatter ? tuning.scatteredBandRows : tuning.gatheredBandRows;
-    const tileRows = isScatter ? tuning.leastColumnBytes / width : bandRows;
-    if (keepsOrder && gains) return { columns: along, rows: down, height: TURNED_SIDE, bandRows, tileRows };
+    const bandRows = isScatter ? tuning.scatteredBandBytes / width : tuning.gatheredBandRows;
+    const gains = isScatter
+      ? down.size > bandRows || stepsOf(loops) * width <= tuning.loneBandBytes
+      : width <= 4 || along.size * width <= tuning.turnedRowBytes;
+    if (keepsOrder && gains) return { columns: along, rows: down, height: TURNED_SIDE, bandRows, tileRows: bandRows };
   }
 
   const [rows, columns] = loops.slice(-2);
