@@ -3,7 +3,7 @@ import { counterDType, DTYPES, type DType, integerRange, isComplex, isInexact, w
 import { add, cast, choose, computedType, convert, type Element, elementOf, isNonzero, multiply } from "./element.ts";
 import { constant, type FloatType, integerType, isFloatType, select, sizeOf, type Type, type Value } from "./ir.ts";
 import { sortKey } from "./ordering.ts";
-import { multiplyBriefly, multiplyRoughly, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
+import { multiplyBriefly, multiplyInRun, multiplyScaled, scaledOf, unscale, unscaleToFloat64 } from "./scaled.ts";
 
 /** What a scan carries from one element to the next. */
 export type State = readonly Value[];
@@ -36,10 +36,10 @@ export interface Combiner {
   /** The state of one element of each input, found at `position` along the scanned dimension. */
   lift(inputs: readonly Element[], position: Value): State;
   combine(earlier: State, later: State): State;
-  /** A cheaper `combine` for when `later` is one element. After at most three in a row, `combine` itself must follow. */
+  /** A cheaper `combine` for when `later` is one element. After a few dozen in a row, `combine` itself must follow. */
+  readonly combineInRun?: ((earlier: State, later: State) => State) | undefined;
+  /** A cheaper one still, for at most three in a row. */
   readonly combineBriefly?: ((earlier: State, later: State) => State) | undefined;
-  /** A cheaper `combine` whose rounding adds up, for the results of a few dozen steps on which no others are built. */
-  readonly combineRoughly?: ((earlier: State, later: State) => State) | undefined;
   /** For a combiner that picks one of its operands: whether it picks the later. Often none does for long stretches. */
   readonly displaces?: ((earlier: State, later: State) => Value) | undefined;
   /** For a combiner whose last input is a mask: a cheaper one, with the same results wherever that is clear. */
@@ -94,7 +94,7 @@ function scaledProduct(from: DType, to: DType, type: FloatType): Combiner {
     lift: ([input]) => scaledOf(convert(cast(input, from, to), type), isWide),
     combine: multiplyScaled,
     combineBriefly: multiplyBriefly,
-    combineRoughly: multiplyRoughly,
+    combineInRun: multiplyInRun,
     finish: (state) => [unscale(state, isWide)],
   };
 }

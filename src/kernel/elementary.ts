@@ -20,15 +20,33 @@ const FORMATS = {
 
 const bitsOf = (x: Value): Value => x.bitcast(integerType(sizeOf(x.type), false));
 
+/** Just past where e^x becomes zero, and infinite. */
+function expLimits({ type }: Value): [low: number, high: number] {
+  const { fraction, bias } = FORMATS[type as FloatType];
+  return [-(bias + fraction + 1) * Math.LN2, (bias + 2) * Math.LN2];
+}
+
 function realExp(x: Value): Value {
+  const [low, high] = expLimits(x);
+  return expWithinLimits(x.max(low).min(high));
+}
+
+/** e^x for x ≤ 0, and anything for NaN. The bits of such an x grow as it falls, so clipping it takes no comparison of floats. */
+export function decay(x: Value): Value {
+  return expWithinLimits(
+    bitsOf(x)
+      .min(bitsOf(x.like(expLimits(x)[0])))
+      .bitcast(x.type),
+  );
+}
+
+function expWithinLimits(x: Value): Value {
   const { fraction, bias, ln2, expTerms } = FORMATS[x.type as FloatType];
-  // Just past where the result becomes zero or infinite.
-  const clipped = x.max(-(bias + fraction + 1) * Math.LN2).min((bias + 2) * Math.LN2);
   // Adding this leaves the nearest power of two in the low bits, with twice the bias.
   const rounder = 1.5 * 2 ** fraction + 2 * bias;
-  const rounded = clipped.multiplyAdd(x.like(Math.LOG2E), rounder);
+  const rounded = x.multiplyAdd(x.like(Math.LOG2E), rounder);
   const twos = rounded.sub(rounder);
-  const rest = [...ln2].reduce((left, part) => twos.multiplyAdd(x.like(-part), left), clipped);
+  const rest = [...ln2].reduce((left, part) => twos.multiplyAdd(x.like(-part), left), x);
   // The power is applied in two halves, since it may be out of range where the result is not.
   const half = bitsOf(rounded).shr(1);
   return [half, bitsOf(rounded).sub(half)].reduce(

@@ -40,9 +40,9 @@ export interface Memory {
   readonly scope: "device" | "group";
 }
 
-/** An instruction that some targets have for a whole expression, with its operands. Others ignore it. */
+/** A quicker way that some targets have to a whole expression, with its operands. Others ignore it. */
 export interface Shortcut {
-  readonly name: "fromFloat16" | "toFloat16" | "toBfloat16" | "multiplyAdd" | "maxOrNaN" | "saturate";
+  readonly name: "fromFloat16" | "toFloat16" | "toBfloat16" | "multiplyAdd" | "polynomial" | "maxOrNaN" | "saturate";
   readonly args: readonly Value[];
 }
 

@@ -27,10 +27,9 @@ export function series(x: Value, terms: number, coefficient: (n: number) => numb
     );
     return fold(pairs, power.mul(power));
   };
-  return fold(
-    range(terms).map((n) => x.like(coefficient(n))),
-    x,
-  );
+  const coefficients = range(terms).map((n) => x.like(coefficient(n)));
+  const sum = fold(coefficients, x);
+  return x.type === "f32" ? sum.orShortcut("polynomial", x, ...coefficients) : sum;
 }
 
 /** e^x for x ≤ 0, or NaN. */

@@ -76,9 +76,9 @@ export function multiplyBriefly(a: Scaled, element: Scaled): Scaled {
   return flatten(productOf(fieldsOf(a), fieldsOf(element)));
 }
 
-/** Leaves the residues out of the parts, so that a compiler drops their arithmetic if only the parts are read. */
-export function multiplyRoughly(earlier: Scaled, later: Scaled): Scaled {
-  return settle(productOf(fieldsOf(earlier), fieldsOf(later)));
+/** Multiplies by one element, and leaves the residues to grow. If only the parts are read, a compiler drops them. */
+export function multiplyInRun(a: Scaled, element: Scaled): Scaled {
+  return flatten(normalise(productOf(fieldsOf(a), fieldsOf(element))));
 }
 
 export function multiplyScaled(earlier: Scaled, later: Scaled): Scaled {

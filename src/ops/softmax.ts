@@ -4,7 +4,7 @@ import { DTypeError } from "../core/errors.ts";
 import { wrapDim } from "../core/shape.ts";
 import type { Operand } from "../devices/device.ts";
 import { OPERATIONS } from "../kernel/arithmetic.ts";
-import { exp } from "../kernel/elementary.ts";
+import { decay, exp } from "../kernel/elementary.ts";
 import { type Formula, times } from "../kernel/formulas.ts";
 import { softmaxScale } from "../kernel/logsumexp.ts";
 import { alignedWith, resultFor } from "./destination.ts";
@@ -18,10 +18,11 @@ const weight: Formula = {
   isCostly: true,
   apply: (x, greatest) => exp(OPERATIONS.sub.apply(x, greatest)),
 };
+/** A line with a NaN has that for its scale. */
 const share: Formula = {
   name: "share",
   isCostly: true,
-  apply: (x, greatest, scale) => times.apply(weight.apply(x, greatest), scale),
+  apply: (x, greatest, scale) => times.apply(OPERATIONS.sub.apply(x, greatest).map(decay), scale),
 };
 
 /** Works out each exponential once, and keeps it. */

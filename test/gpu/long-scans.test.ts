@@ -13,13 +13,14 @@ const LAYOUTS = [
   { name: "narrow rows", shape: [2, 20_000, 3], dim: 1 },
 ];
 
-const IN_ROUNDS = { takesRoundsWithoutTeams: true, fullGrid: 1000 };
+// Runs as long as those of a large tensor, which are taken in rounds or traded.
+const LONG_RUNS = { takesManyRoundsWithoutTeams: true, fullGrid: 1000 };
 
 const LINKS = [
   { link: "a group for each line", thresholds: { sweptBytes: 0 } },
   { link: "a group for each tile", thresholds: { sweptTiles: 0 } },
-  { link: "a group for each line, in rounds", thresholds: { ...IN_ROUNDS, sweptBytes: 0 } },
-  { link: "a group for each tile, in rounds", thresholds: { ...IN_ROUNDS, sweptTiles: 0 } },
+  { link: "a group for each line, with long runs", thresholds: { ...LONG_RUNS, sweptBytes: 0 } },
+  { link: "a group for each tile, with long runs", thresholds: { ...LONG_RUNS, sweptTiles: 0 } },
 ];
 
 // Small whole numbers and signs, so that results are exact however they are grouped.
@@ -55,6 +56,13 @@ describe.runIf(await canOpen("webgpu")).each(LINKS)("webgpu, $link", ({ threshol
     const x = generated(Float32Array, [100_000], () => 1 + (random() - 0.5) / 5000);
     const [expected, actual] = [PRODUCTS[name](x.to("float64")), await PRODUCTS[name](x.to("webgpu")).download()];
     expect(actual.sub(expected).abs().amax().item()).toBeLessThan(2e-6);
+  });
+
+  test("logcumsumexp of rising lines is close to the CPU's at every element", async () => {
+    const random = seededRandom(7);
+    const x = generated(Float32Array, [3, 41_000], random).cumsum(1).div(2000).sub(8);
+    const [expected, actual] = [x.to("float64").logcumsumexp(1), await x.to("webgpu").logcumsumexp(1).download()];
+    expect(actual.sub(expected).abs().amax().item()).toBeLessThan(5e-6);
   });
 
   test("softmax passes over -Infinity, and is NaN throughout a line whose greatest is not finite", async () => {

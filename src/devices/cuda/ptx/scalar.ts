@@ -118,6 +118,10 @@ export function hasShortcut({ name }: Shortcut, architecture: number): boolean {
 
 export function takeShortcut(body: Body, { name }: Shortcut, type: Type, args: readonly string[]): string {
   if (name === "multiplyAdd") return body.compute(registerTypeOf(type), `fma.rn.${type}`, ...args);
+  if (name === "polynomial")
+    return args
+      .slice(1)
+      .reduceRight((sum, coefficient) => body.compute("b32", "fma.rn.f32", sum, args[0], coefficient));
   if (name === "maxOrNaN") return body.compute("b32", "max.NaN.f32", ...args);
   if (name === "saturate") return body.compute("b32", "cvt.sat.f32.f32", ...args);
   if (name === "fromFloat16") return body.compute("b32", "cvt.f32.f16", body.compute("b16", "cvt.u16.u32", ...args));

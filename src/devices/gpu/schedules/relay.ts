@@ -16,6 +16,8 @@ export interface Relay {
   /** For each part of a state, a table with an entry for each column of each tile. */
   readonly parts: readonly Port[];
   readonly width: number;
+  /** A tile may count as this many, one after another, so that its teams need not wait for each other. */
+  readonly legs: number;
   /** How many lines of tiles there are, and the number of the launch's first tile. */
   readonly chains: Given;
   readonly first: Given;

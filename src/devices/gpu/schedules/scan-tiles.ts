@@ -10,7 +10,8 @@ import type { Bound, Given, Schedule } from "../spec.ts";
 import { followsFault } from "../status.ts";
 import { drawTile, type Lookback, Tree } from "./lookback.ts";
 import { deposit } from "./ports.ts";
-import { type Prefixes, placeIn, StateTable, scanGroup } from "./prefix.ts";
+import { type Formation, type Prefixes, placeIn, StateTable, scanGroup } from "./prefix.ts";
+import { rake } from "./rake.ts";
 import { carryInto, leaveTotal, type Relay } from "./relay.ts";
 import { Stage, stageBytes } from "./stage.ts";
 import {
@@ -32,6 +33,8 @@ export interface TileSpec {
   readonly combiner: Combiner;
   readonly reduces: boolean;
   readonly tile: Tile;
+  /** Whether a launch that only totals does so with `rake`. */
+  readonly isRaked: boolean;
   readonly tiles: Walk;
   readonly sizes: Directions<Given>;
   readonly outputs: readonly Tiled[];
@@ -52,7 +55,7 @@ interface Site {
   readonly room: Directions<Value>;
 }
 
-/** How many stretches of a run are totalled side by side, so that a thread need not wait for each step before the next. */
+/** How many stretches of a run CUDA totals side by side, so that a thread need not wait for each step before the next. */
 const STRANDS = 4;
 
 /**
@@ -92,22 +95,68 @@ class TileWriter {
     this.#run = k.let("run", placeIn(k, formationOf(tile)));
   }
 
-  /** `carry` is the state before the tile, if that is known. `leave` gets the tile's total, in one thread of each column. */
+  /** `carry` is the state before the runs that are joined, if known. `leave` gets their total, in one thread of each column. */
   write(carry?: State, leave?: (total: State) => void): void {
     const { k } = this;
-    const { combiner, tile, reduces, relay } = this.spec;
+    const { combiner, tile, reduces } = this.spec;
+    this.#load();
+    const prefixes = tile.runs > 1 ? this.#scanRuns(leave) : undefined;
+    const starts = prefixes ? this.#statesBefore(prefixes, carry) : [combiner.identity];
+    const before = starts.map((state) => k.variables("before", state));
+    if (reduces) this.#writeLast(before[0]);
+    else this.#writeAll(before);
+  }
+
+  /** The first launch of a relay. */
+  leaveTotals(relay: Bound<Relay>): void {
+    const { k } = this;
+    const { combiner, isRaked } = this.spec;
+    const leave = (total: State, leg: Value): void => leaveTotal(k, relay, this.#legNumber(relay, leg), total);
+    this.#load();
+    if (isRaked) {
+      const total = rake(k, combiner, this.#joined, this.#totalRounds()[0]);
+      k.if(this.#run.lt(relay.legs), () => leave(total, this.#run));
+    } else this.#scanRuns((total) => leave(total, this.#leg));
+  }
+
+  /** The last launch of a relay. */
+  takeOver(relay: Bound<Relay>): void {
+    this.write(carryInto(this.k, relay, this.#legNumber(relay, this.#leg), this.spec.combiner));
+  }
+
+  #load(): void {
+    const { k } = this;
     const placings = this.#inputs.map((input) => input.fetch());
     // Reading does no harm, so it need not wait for this answer.
     k.if(this.#isSkipped, () => k.return());
     for (const place of placings) place();
     if (this.#readsStage) k.barrier();
-    const prefixes = tile.runs > 1 ? this.#scanRuns() : undefined;
-    if (prefixes && leave) k.if(this.#run.eq(tile.runs - 1), () => leave(prefixes[prefixes.length - 1].inclusive));
-    if (relay?.totals) return;
-    const starts = prefixes ? this.#statesBefore(prefixes, carry) : [combiner.identity];
-    const before = starts.map((state) => k.variables("before", state));
-    if (reduces) this.#writeLast(before[0]);
-    else this.#writeAll(before);
+  }
+
+  /** The runs that the group itself joins: those of a tile, or of one leg. */
+  get #joined(): Formation {
+    const { tile, relay } = this.spec;
+    return { length: tile.runs / (relay?.legs ?? 1), width: tile.columns };
+  }
+
+  get #leg(): Value {
+    return this.#run.shr(Math.log2(this.#joined.length));
+  }
+
+  /** How many tiles come before this one in its line. */
+  get #chunk(): Value {
+    return this.#site.start.shr(Math.log2(sidesOf(this.spec.tile).along));
+  }
+
+  /** Legs are numbered as tiles are: the first of every line, and then the second of every line. */
+  #legNumber({ legs, chains }: Bound<Relay>, leg: Value): Value {
+    if (legs === 1) return this.#number;
+    return this.#number.add(
+      this.#chunk
+        .mul(legs - 1)
+        .add(this.k.index(leg))
+        .mul(chains),
+    );
   }
 
   #siteOf(number: Value): Site {
@@ -161,12 +210,12 @@ class TileWriter {
   }
 
   /** The state after each of `items`. */
-  #prefixes(before: State, items: readonly State[], combine = this.spec.combiner.combine): State[] {
-    const { combineBriefly = combine } = this.spec.combiner;
+  #prefixes(before: State, items: readonly State[]): State[] {
+    const { combine, combineInRun = combine, combineBriefly = combineInRun } = this.spec.combiner;
     let running = before;
     return items.map((item, i) => {
       const isBrief = i % 4 < 3 && i < items.length - 1;
-      running = this.k.variables("running", (isBrief ? combineBriefly : combine)(running, item));
+      running = this.k.variables("running", (isBrief ? combineBriefly : combineInRun)(running, item));
       return running;
     });
   }
@@ -179,16 +228,24 @@ class TileWriter {
     return this.spec.sizes.along.sub(this.#site.start).le(sidesOf(this.spec.tile).along);
   }
 
-  /** The prefixes of each round. */
-  #scanRuns(): Prefixes[] {
+  /** The total of each round of this thread's run. */
+  #totalRounds(): State[] {
     const { k } = this;
     const { combiner, tile } = this.spec;
-    const totals = chunksOf(this.#readRun(), tile.together).map((round) =>
-      chunksOf(round, Math.ceil(tile.items / STRANDS))
+    const strand = k.traits.isPortable ? tile.items : Math.ceil(tile.items / STRANDS);
+    return chunksOf(this.#readRun(), tile.together).map((round) =>
+      chunksOf(round, strand)
         .map(([first, ...rest]) => this.#prefixes(first, rest).at(-1) ?? first)
-        .reduce((sum, strand) => k.variables("total", combiner.combine(sum, strand))),
+        .reduce((sum, total) => k.variables("total", combiner.combine(sum, total))),
     );
-    return scanGroup(k, combiner, formationOf(tile), totals);
+  }
+
+  /** The prefixes of each round. */
+  #scanRuns(leave?: (total: State) => void): Prefixes[] {
+    const [{ k }, joined] = [this, this.#joined];
+    const prefixes = scanGroup(k, this.spec.combiner, joined, this.#totalRounds());
+    if (leave) k.if(placeIn(k, joined).eq(joined.length - 1), () => leave(prefixes[prefixes.length - 1].inclusive));
+    return prefixes;
   }
 
   #statesBefore(prefixes: readonly Prefixes[], carry: State | undefined): State[] {
@@ -200,7 +257,7 @@ class TileWriter {
       return prefixes.map(({ exclusive }) => (carry ? combiner.combine(carry, exclusive) : exclusive));
     }
     const [{ exclusive, inclusive }] = prefixes;
-    const chunk = k.let("chunk", this.#site.start.shr(Math.log2(sidesOf(tile).along)));
+    const chunk = k.let("chunk", this.#chunk);
     const tree = new Tree(k, lookback, combiner, k.let("chain", this.#number.sub(chunk.mul(lookback.chains))), chunk);
     k.if(this.#run.eq(tile.runs - 1), () => tree.postTotal(inclusive));
     const inTile = k.variables("inTile", exclusive);
@@ -212,7 +269,7 @@ class TileWriter {
     const { combiner, tile, outputs } = this.spec;
     const { origins, room } = this.#site;
     const results = chunksOf(this.#readRun(), tile.together)
-      .flatMap((round, i) => this.#prefixes(before[i], round, combiner.combineRoughly))
+      .flatMap((round, i) => this.#prefixes(before[i], round))
       .map(combiner.finish);
     for (const [i, output] of outputs.entries()) {
       const parts = results.map((elements) => k.variables("result", encode(output.port.dtype, elements[i])));
@@ -256,10 +313,11 @@ function writeSweep(k: GridBuilder, spec: Bound<TileSpec>, status: Memory, step:
 }
 
 function writeRelay(k: GridBuilder, spec: Bound<TileSpec>, status: Memory, relay: Bound<Relay>): void {
-  const number = k.let("number", k.index(k.group).add(relay.first));
+  // The last launch starts with the tiles that the first has left in the cache.
+  const number = k.let("number", relay.totals ? k.index(k.group) : spec.tiles.count.sub(1).sub(k.index(k.group)));
   const writer = new TileWriter(k, spec, status, number);
-  if (relay.totals) writer.write(undefined, (total) => leaveTotal(k, relay, number, total));
-  else writer.write(carryInto(k, relay, number, spec.combiner));
+  if (relay.totals) writer.leaveTotals(relay);
+  else writer.takeOver(relay);
 }
 
 export const tileSchedule: Schedule<TileSpec> = {

@@ -19,7 +19,7 @@ import { lineSchedule } from "./scan-lines.ts";
 import { type TileSpec, tileSchedule } from "./scan-tiles.ts";
 import { stageBytes } from "./stage.ts";
 import { type Directions, sidesOf, type Tile, type Tiled } from "./tile.ts";
-import { tileFor } from "./tile-shape.ts";
+import { type Demand, legsOf, tileFor, totallingOf } from "./tile-shape.ts";
 import { inBlocks, walkOf } from "./walk.ts";
 
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
@@ -68,13 +68,16 @@ class Scan {
       };
       return runtime.prepare(lineSchedule, spec, Math.ceil(threads / GROUP_SIZE));
     };
-    return chunks.size === 1 ? prepare(chains) : this.#inRelay(combiner, chunks.size, chains, 1, prepare);
+    return chunks.size === 1
+      ? prepare(chains)
+      : this.#inRelay(combiner, chunks.size, chains, { width: 1, legs: 1 }, prepare);
   }
 
   byTiles(combiner: Combiner): Launch {
     const { runtime, reduces } = this;
     const { outer, ...loops } = this.#arrange();
-    const tile = this.#tileFor(combiner, loops);
+    const demand = this.#demandOf(combiner, loops);
+    const tile = tileFor(demand, runtime.backend);
     const sides = sidesOf(tile);
     // Lines advance together, so where there are many, a tile's predecessors finished long ago.
     const [chunks, ...chains] = [
@@ -89,11 +92,14 @@ class Scan {
       along: new Given(loops.along.size),
       across: new Given(loops.across.size),
     };
-    const prepare = (groups: number, links: Pick<TileSpec, "lookback" | "relay" | "sweep" | "lead">): Launch =>
-      byAlignment(this.#streams, (phases) => {
-        const operands = this.#divide(this.#streams.map((_, i) => this.#tiled(i, tile, loops, phases)));
-        return runtime.prepare(tileSchedule, { combiner, reduces, tile, tiles, sizes, ...links, ...operands }, groups);
+    const prepare = (groups: number, links: Pick<TileSpec, "lookback" | "relay" | "sweep" | "lead">): Launch => {
+      const work = links.relay?.totals ? totallingOf(tile, demand, runtime.backend) : { tile, isRaked: false };
+      return byAlignment(this.#streams, (phases) => {
+        const operands = this.#divide(this.#streams.map((_, i) => this.#tiled(i, work.tile, loops, phases)));
+        const spec = { combiner, reduces, ...work, tiles, sizes, ...links, ...operands };
+        return runtime.prepare(tileSchedule, spec, groups);
       });
+    };
     const chainCount = stepsOf(chains);
     const unlinked = { lookback: undefined, relay: undefined, sweep: undefined, lead: undefined };
     if (chunks.size === 1) return prepare(chainCount, unlinked);
@@ -101,8 +107,12 @@ class Scan {
       const bytesAtOnce = chainCount * GROUP_SIZE * tile.items * this.#busiest((i) => this.#streams[i].width);
       return chunks.size <= tuning.sweptTiles || bytesAtOnce >= tuning.sweptBytes
         ? prepare(chainCount, { ...unlinked, sweep: new Given(chainCount) })
-        : this.#inRelay(combiner, chunks.size, chainCount, tile.columns, (groups, relay) =>
-            prepare(groups, { ...unlinked, relay }),
+        : this.#inRelay(
+            combiner,
+            chunks.size,
+            chainCount,
+            { width: tile.columns, legs: legsOf(tile, demand) },
+            (groups, relay) => prepare(groups, { ...unlinked, relay }),
           );
     }
 
@@ -115,28 +125,32 @@ class Scan {
     });
   }
 
-  /** Nothing follows a line's last tile, so that needs no total. A reduction needs no other tile's results. */
+  /** Nothing follows a line's last leg, so a last tile of one leg needs no total. A reduction needs no other tile's results. */
   #inRelay(
     combiner: Combiner,
     chunks: number,
     chains: number,
-    width: number,
+    { width, legs }: Pick<Relay, "width" | "legs">,
     prepare: (groups: number, relay: Relay) => Launch,
   ): Launch {
     const { runtime, reduces, scratch } = this;
-    const tables = combiner.identity.map(({ type }) => scratch.take(dtypeStoredAs(type), [chunks - 1, chains * width]));
+    const totalled = legs > 1 ? chunks : chunks - 1;
+    const tables = combiner.identity.map(({ type }) =>
+      scratch.take(dtypeStoredAs(type), [totalled * legs, chains * width]),
+    );
     const launch = (totals: boolean, first: number, end: number): Launch =>
       prepare((end - first) * chains, {
         totals,
         parts: tables.map(tablePort),
         width,
+        legs,
         chains: new Given(chains),
         first: new Given(first * chains),
       });
     const carries = { outputs: tables, inputs: tables, dim: 0, combiner: onStates(combiner) };
     return inSequence([
-      launch(true, 0, chunks - 1),
-      ...(chunks > 2 ? [prepareScan(runtime, carries, false, scratch)] : []),
+      launch(true, 0, totalled),
+      ...(totalled > 1 ? [prepareScan(runtime, carries, false, scratch)] : []),
       launch(false, reduces ? chunks - 1 : 0, chunks),
     ]);
   }
@@ -170,7 +184,7 @@ class Scan {
     return Math.max(...sides.map((streams) => streams.reduce((sum, stream) => sum + bytesOf(stream), 0)));
   }
 
-  #tileFor(combiner: Combiner, { along, across }: Directions<Loop>): Tile {
+  #demandOf(combiner: Combiner, { along, across }: Directions<Loop>): Demand {
     const { reduces, runtime } = this;
     const widths = this.#streams.map(({ width }) => width);
     const tables = runtime.backend.isPortable ? TEAMS + 1 : 2 * TEAMS;
@@ -179,7 +193,7 @@ class Scan {
       (tile.runs > 1 ? tableBytes(combiner.identity, tables * Math.min(tile.columns, TEAM_SIZE)) + VECTOR_BYTES : 0);
     const sizes = { along: along.size, across: across.size };
     const [elements, busiestBytes] = [stepsOf(this.#loops), this.#busiest((i) => widths[i])];
-    return tileFor({ combiner, reduces, sizes, elements, widths, busiestBytes, sharedBytesOf }, runtime.backend);
+    return { combiner, reduces, sizes, elements, widths, busiestBytes, sharedBytesOf };
   }
 
   #tiled(i: number, tile: Tile, loops: Directions<Loop>, phases: Phases): Tiled {
@@ -195,12 +209,15 @@ class Scan {
       ? stream.width >= 4 && tile.columns * stream.width >= tuning.sectorBytes
       : lanes === most && tile.items * stream.width <= tuning.directRunBytes;
     const isStaged = !isTotal && tile.together === tile.items && !(merges && this.runtime.backend.isPortable);
+    const hasVectorPairs = stream.width >= 4 && lanes * stream.width === VECTOR_BYTES && tile.together > lanes;
+    const hasNeighbours = tile.columns === 1 && tile.runs > 1;
     const strideOf = ({ strides }: Loop): Given => new Given(strides[i]);
     return {
       port: portOf(stream, axes, isAcross && !isStaged ? 1 : lanes, phases),
       strides: { lines: strideOf(loops.lines), along: strideOf(loops.along), across: strideOf(loops.across) },
       isAcross,
       isStaged,
+      trades: i < this.#outputCount && !isTotal && !isStaged && hasVectorPairs && hasNeighbours,
     };
   }
 }

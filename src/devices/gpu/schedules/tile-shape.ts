@@ -1,10 +1,11 @@
 /** The shape of a scan's tiles. It depends on the layout alone, and fixes the rounding. */
 import { powerAbove, powerBelow } from "../../../core/shape.ts";
 import type { Combiner } from "../../../kernel/combiners.ts";
-import { GROUP_SIZE, TEAM_SIZE } from "../../../kernel/grid.ts";
+import { GROUP_SIZE, TEAM_SIZE, TEAMS } from "../../../kernel/grid.ts";
 import { tuning } from "../../tuning.ts";
 import type { Backend } from "../backend.ts";
 import { VECTOR_BYTES } from "../runtime.ts";
+import { rakeBytes } from "./rake.ts";
 import { type Directions, sidesOf, type Tile } from "./tile.ts";
 
 /** What a scan asks of its tiles. */
@@ -28,9 +29,9 @@ function neighboursFor({ combiner, reduces, sizes, widths }: Demand, { hasTeams 
   const { isCostly, grouping, identity } = combiner;
   const [narrowest, widest] = [Math.min(...widths), Math.max(...widths)];
   const isCheap = !isCostly && (grouping === "exact" || identity.length <= 2);
-  // Across columns, only the stage packs narrow elements into words.
-  const fillsWords = sizes.across === 1 || narrowest >= 4;
-  if (reduces || !isCheap || !fillsWords || !(hasTeams || tuning.takesRoundsWithoutTeams)) return Infinity;
+  // Across columns, only the stage packs narrow elements into words, and the rounds are many.
+  const suitsColumns = sizes.across === 1 || (narrowest >= 4 && (hasTeams || tuning.takesManyRoundsWithoutTeams));
+  if (reduces || !isCheap || !suitsColumns) return Infinity;
   const inOneColumn = Math.min(VECTOR_BYTES / narrowest, tuning.sectorBytes / widest);
   return Math.max(inOneColumn / powerAbove(sizes.across), 1);
 }
@@ -62,4 +63,17 @@ export function tileFor(demand: Demand, backend: Backend): Tile {
   // A line that ends just inside its second tile is better off with three of half the length.
   const overhang = along / sidesOf(tile).along - 1;
   return overhang > 0 && overhang <= 0.5 && tile.items > 1 ? tileOf(tile.items / 2) : tile;
+}
+
+/** In a relay, each team gets a carry of its own, unless the scan is in rounds and so bound by memory. */
+export function legsOf({ columns, items, together }: Tile, { reduces }: Demand): number {
+  return !reduces && columns === 1 && together === items ? TEAMS : 1;
+}
+
+/** How a launch takes its tiles if it only totals them. A rake does less work than a scan, and no thread waits for it. */
+export function totallingOf(given: Tile, demand: Demand, { sharedBytes }: Backend): { tile: Tile; isRaked: boolean } {
+  // Rounds are for the sake of stores. Loads along a line merge well enough in the cache.
+  const tile = given.columns === 1 ? { ...given, together: given.items } : given;
+  const fits = demand.sharedBytesOf(tile) + rakeBytes(demand.combiner, tile.runs) <= sharedBytes;
+  return { tile, isRaked: tile.together === tile.items && fits };
 }

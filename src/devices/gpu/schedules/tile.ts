@@ -1,12 +1,12 @@
 /** A scan's tile: its shape, and how each of its threads gets at its run of an operand. */
 import { range } from "../../../core/shape.ts";
-import { decode, type Element } from "../../../kernel/element.ts";
+import { choose, decode, type Element } from "../../../kernel/element.ts";
 import type { GridBuilder } from "../../../kernel/grid.ts";
 import { select, type Value } from "../../../kernel/ir.ts";
 import type { Bound, Given } from "../spec.ts";
 import { depositParts, fetchParts, type Port } from "./ports.ts";
 import { type Formation, placeIn, withinTeam } from "./prefix.ts";
-import type { Parts } from "./words.ts";
+import { chunksOf, type Parts } from "./words.ts";
 
 /** A tile has `lines * runs * columns` threads, in that order, and each takes a run of `items`. All are powers of two. */
 export interface Tile {
@@ -58,6 +58,8 @@ export interface Tiled {
   readonly isAcross: boolean;
   /** Whether it passes through the group's memory. Otherwise each thread moves its own run. */
   readonly isStaged: boolean;
+  /** Whether pairs of threads trade vectors, so that between them each store fills a whole sector of the cache. */
+  readonly trades: boolean;
 }
 
 /** The way between one operand's tile and the threads' runs. */
@@ -69,6 +71,16 @@ export interface Passage {
   readRun(): Element[];
   /** All the group's threads call this together. */
   writeRun(elements: readonly Parts[]): void;
+}
+
+/** The even lane gives its second vector for the odd lane's first. */
+function trade(k: GridBuilder, vectors: readonly Parts[][]): Parts[][] {
+  const [first, second] = vectors.map((vector) => vector.flat());
+  const isOdd = k.lane.and(1).ne(0);
+  const taken = choose(isOdd, first, second).map((part) => k.readLane(part, k.lane.xor(1)));
+  return [choose(isOdd, taken, first), choose(isOdd, second, taken)].map((parts) =>
+    chunksOf(k.variables("traded", parts), vectors[0][0].length),
+  );
 }
 
 /** Keeps a run in its thread's registers. The tile starts at `origin` in the operand, with `room` left there. */
@@ -84,7 +96,7 @@ export class DirectPassage implements Passage {
   ) {}
 
   fetch(): () => void {
-    this.#run = this.#pieces().flatMap(({ offset, isLive }) => fetchParts(this.k, this.operand.port, offset, isLive));
+    this.#run = this.#pieces(1).flatMap(({ offset, isLive }) => fetchParts(this.k, this.operand.port, offset, isLive));
     return () => {};
   }
 
@@ -94,15 +106,19 @@ export class DirectPassage implements Passage {
 
   writeRun(elements: readonly Parts[]): void {
     const { k } = this;
-    const { port } = this.operand;
-    for (const { item, offset, isLive } of this.#pieces())
-      k.if(isLive, () => depositParts(k, port, offset, elements.slice(item, item + port.lanes)));
+    const { port, trades } = this.operand;
+    const own = chunksOf(elements, port.lanes);
+    const vectors = trades ? chunksOf(own, 2).flatMap((pair) => trade(k, pair)) : own;
+    for (const [i, { offset, isLive }] of this.#pieces(trades ? 2 : 1).entries())
+      k.if(isLive, () => depositParts(k, port, offset, vectors[i]));
   }
 
-  #pieces(): { item: number; offset: Value; isLive: Value }[] {
+  /** Where each of this thread's vectors lies, once so many threads have traded theirs. */
+  #pieces(traders: number): { offset: Value; isLive: Value }[] {
     const { k, tile, room } = this;
     const { port, strides } = this.operand;
-    const start = startOfRun(k, tile);
+    const own = startOfRun(k, tile);
+    const start = { ...own, along: own.along.sub(k.thread.and(traders - 1).mul(tile.together - port.lanes)) };
     const first = k.let(
       "first",
       DIRECTIONS.reduce((sum, way) => sum.add(k.index(start[way]).mul(strides[way])), this.origin),
@@ -110,9 +126,9 @@ export class DirectPassage implements Passage {
     const isInside = start.lines.lt(room.lines).and(start.across.lt(room.across));
     const left = k.let("left", select(isInside, room.along.sub(start.along), 0).bitcast("i32"));
     return range(tile.items / port.lanes).map((piece) => {
-      const item = piece * port.lanes;
-      const distance = distanceOf(tile, item);
-      return { item, offset: first.add(strides.along.mul(distance)), isLive: left.gt(distance) };
+      const trader = piece % traders;
+      const distance = distanceOf(tile, (piece - trader) * port.lanes) + trader * tile.together;
+      return { offset: first.add(strides.along.mul(distance)), isLive: left.gt(distance) };
     });
   }
 }

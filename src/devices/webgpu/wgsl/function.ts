@@ -2,8 +2,9 @@
 import { range } from "../../../core/shape.ts";
 import { type Block, type GridStatement, KernelBuilder, type Statement } from "../../../kernel/builder.ts";
 import { TEAM_SIZE } from "../../../kernel/grid.ts";
-import { isFloatType, type Memory, sizeOf, type Value } from "../../../kernel/ir.ts";
+import { isFloatType, type Memory, type Shortcut, sizeOf, type Value } from "../../../kernel/ir.ts";
 import { isNotNumber } from "../../../kernel/soft-float.ts";
+import { polynomial } from "./library.ts";
 import type { WordArray } from "./memory.ts";
 import { type Emulation, emulationOf, holderOf, literalOf, operandTypeOf, scalarOperation } from "./scalar.ts";
 import { changingIn, isCollective, statementsIn } from "./survey.ts";
@@ -78,8 +79,8 @@ export class FunctionPrinter {
 
   #compute(value: Value, lowered: Lowered): readonly string[] {
     const { node, type, lanes, args, shortcut } = value;
-    if (shortcut?.name === "multiplyAdd" && type === "f32")
-      return [this.#pin(`multiplyAdd_f32(${shortcut.args.map((arg) => this.#scalar(arg, lowered)).join(", ")})`)];
+    const short = shortcut && type === "f32" ? this.#shorten(shortcut, lowered) : undefined;
+    if (short) return [this.#pin(short)];
     if (node.op === "constant") return range(lanes).map(() => literalOf(type, node.value));
     if (node.op === "pack") return args.map((arg) => this.#scalar(arg, lowered));
     if (node.op === "shuffle") {
@@ -100,6 +101,16 @@ export class FunctionPrinter {
     const first = args[0].literal === undefined ? operands[0] : this.#pin(operands[0]);
     const expression = scalarOperation(value, operands.with(0, first));
     return [expression === first ? first : this.#pin(expression)];
+  }
+
+  #shorten({ name, args }: Shortcut, lowered: Lowered): string | undefined {
+    const held = (values: readonly Value[]): string[] => values.map((value) => this.#scalar(value, lowered));
+    if (name === "polynomial") return polynomial(held(args));
+    if (name !== "multiplyAdd") return undefined;
+    const [a, b, term] = args;
+    return term.node.op === "neg"
+      ? `multiplySubtract_f32(${held([a, b, term.args[0]]).join(", ")})`
+      : `multiplyAdd_f32(${held(args).join(", ")})`;
   }
 
   #functionFor(value: Value, emulation: Emulation): string {

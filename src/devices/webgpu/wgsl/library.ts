@@ -8,8 +8,16 @@
  * had a zero added to its bits, if it learns that zero only at run time. With a xor in its place, costly scans take
  * about a tenth longer on an H200.
  */
+const hidden = (float: string): string => `bitcast<u32>(${float}) + launch.zero`;
+
 const floatFunction = (name: string, expression: string, parameters = "a: u32, b: u32"): string =>
-  `fn ${name}(${parameters}) -> u32 { return bitcast<u32>(${expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)")}) + launch.zero; }`;
+  `fn ${name}(${parameters}) -> u32 { return ${hidden(expression.replace(/\b[abc]\b/g, "bitcast<f32>($&)"))}; }`;
+
+/** Only the result is hidden, since no grouping of a polynomial's terms is wrong. */
+export function polynomial(operands: readonly string[]): string {
+  const [x, ...coefficients] = operands.map((bits) => `bitcast<f32>(${bits})`);
+  return hidden(coefficients.reduceRight((sum, coefficient) => `fma(${sum}, ${x}, ${coefficient})`));
+}
 
 const wideFunction = (name: string, body: string, second = "vec2u", result = "vec2u"): string =>
   `fn ${name}(a: vec2u, b: ${second}) -> ${result} { ${body} }`;
@@ -27,6 +35,7 @@ const FUNCTIONS = [
   floatFunction("sub_f32", "a - b"),
   floatFunction("mul_f32", "a * b"),
   floatFunction("multiplyAdd_f32", "fma(a, b, c)", "a: u32, b: u32, c: u32"),
+  floatFunction("multiplySubtract_f32", "fma(a, b, -c)", "a: u32, b: u32, c: u32"),
   floatFunction("nearest_f32", "round(a)", "a: u32"),
   floatFunction("exp2_f32", "exp2(a)", "a: u32"),
   floatFunction("log2_f32", "log2(a)", "a: u32"),
