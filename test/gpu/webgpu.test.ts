@@ -55,6 +55,11 @@ async function expectSameBits(compute, ...inputs) {
   ).toBe("none");
 }
 
+async function loseDevice() {
+  (await sw.init("webgpu")).destroy();
+  await sw.synchronize("webgpu").catch(() => undefined);
+}
+
 describe.runIf(await canOpen("webgpu"))("WebGPU", () => {
   afterEach(() => sw.init("webgpu"));
 
@@ -92,6 +97,9 @@ describe.runIf(await canOpen("webgpu"))("WebGPU", () => {
     });
 
     test("a call that waits sees its operands as they were when it was made", async () => {
+      // A new device has no garbage from other tests, which could be collected while this one counts.
+      await loseDevice();
+      await sw.init("webgpu");
       const before = sw.memoryStats("webgpu").storages;
       const results = sw.scope(() => {
         const [x, mask, index] = [
@@ -228,8 +236,7 @@ describe.runIf(await canOpen("webgpu"))("WebGPU", () => {
     const gpu = create([]);
     let device;
     async function useOwnDevice() {
-      (await sw.init("webgpu")).destroy();
-      await sw.synchronize("webgpu").catch(() => undefined);
+      await loseDevice();
       device = await (await gpu.requestAdapter()).requestDevice();
       expect(await sw.init("webgpu", { device })).toBe(device);
     }
