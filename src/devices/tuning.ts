@@ -171,8 +171,8 @@ export const tuning = {
   directRunBytes: 64,
   /** Rounding: the cache moves this much at once, so rows from this long need no stage either. */
   sectorBytes: 32,
-  /** Rounding: lanes that are not a team in hardware meet at barriers, so a round for each row costs too much. */
-  takesManyRoundsWithoutTeams: false,
+  /** Rounding: whether scans are shaped for teams in hardware even where there are none, which only tests gain from. */
+  assumesTeams: false,
   /** Rounding: where no group may wait, one takes a whole line if it has this few tiles, to spare two launches... */
   sweptTiles: 4,
   /** Rounding: ...or if one tile from every line comes to this much, which keeps a large card's memory busy. */

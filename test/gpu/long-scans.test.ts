@@ -13,8 +13,8 @@ const LAYOUTS = [
   { name: "narrow rows", shape: [2, 20_000, 3], dim: 1 },
 ];
 
-// Runs as long as those of a large tensor, which are taken in rounds or traded.
-const LONG_RUNS = { takesManyRoundsWithoutTeams: true, fullGrid: 1000 };
+// The runs of a large tensor on a real card, which are taken in rounds or traded.
+const LONG_RUNS = { assumesTeams: true, fullGrid: 1000 };
 
 const LINKS = [
   { link: "a group for each line", thresholds: { sweptBytes: 0 } },

@@ -13,7 +13,7 @@ export const TINY_GPU_THRESHOLDS = {
   splitTail: 100,
   runBytes: 16,
   directRunBytes: 16,
-  takesManyRoundsWithoutTeams: true,
+  assumesTeams: true,
   shortestRun: 1,
   serialLine: 1,
   treeChildren: 2,

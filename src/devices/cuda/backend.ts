@@ -16,6 +16,7 @@ class CudaBackend implements Backend {
   readonly sharedBytes = 48 * 1024;
   readonly isPortable = false;
   readonly hasTeams = true;
+  readonly isSoftware = false;
   readonly description: string;
   readonly capacity: number;
 

@@ -24,6 +24,8 @@ export interface Backend extends Traits {
   readonly name: DeviceName;
   /** The card's own name. */
   readonly description: string;
+  /** Set where the host's own cores stand in for a card. A barrier then costs as much as many accesses to memory. */
+  readonly isSoftware: boolean;
   /** The most memory that one call can use, and how much is held for tensors, in use or not. */
   readonly capacity: number;
   readonly reservedBytes: number;

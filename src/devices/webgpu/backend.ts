@@ -13,6 +13,7 @@ export class WebGpuBackend implements Backend, Workshop {
   readonly name = "webgpu";
   readonly isPortable = true;
   readonly description: string;
+  readonly isSoftware: boolean;
   readonly capacity: number;
   readonly sharedBytes: number;
   readonly queue: Queue;
@@ -23,11 +24,12 @@ export class WebGpuBackend implements Backend, Workshop {
     device: GPUDevice,
     readonly hasTeams: boolean,
   ) {
-    const { vendor, architecture, description, device: model } = device.adapterInfo;
+    const { vendor, architecture, description, device: model, isFallbackAdapter } = device.adapterInfo;
     const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
     const { maxStorageBuffersPerShaderStage, maxComputeWorkgroupsPerDimension, maxComputeWorkgroupStorageSize } =
       device.limits;
     this.description = [vendor, model || architecture].filter(Boolean).join(" ") || description || "WebGPU";
+    this.isSoftware = isFallbackAdapter;
     this.queue = new Queue(device);
     this.pool = new Pool(
       this.queue,

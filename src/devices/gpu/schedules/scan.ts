@@ -19,7 +19,7 @@ import { lineSchedule } from "./scan-lines.ts";
 import { type TileSpec, tileSchedule } from "./scan-tiles.ts";
 import { stageBytes } from "./stage.ts";
 import { type Directions, sidesOf, type Tile, type Tiled } from "./tile.ts";
-import { type Demand, legsOf, tileFor, totallingOf } from "./tile-shape.ts";
+import { costOfLanes, type Demand, legsOf, tileFor, totallingOf } from "./tile-shape.ts";
 import { inBlocks, walkOf } from "./walk.ts";
 
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
@@ -210,7 +210,7 @@ class Scan {
       : lanes === most && tile.items * stream.width <= tuning.directRunBytes;
     const isStaged = !isTotal && tile.together === tile.items && !(merges && this.runtime.backend.isPortable);
     const hasVectorPairs = stream.width >= 4 && lanes * stream.width === VECTOR_BYTES && tile.together > lanes;
-    const hasNeighbours = tile.columns === 1 && tile.runs > 1;
+    const hasNeighbours = tile.columns === 1 && tile.runs > 1 && costOfLanes(this.runtime.backend) !== "much";
     const strideOf = ({ strides }: Loop): Given => new Given(strides[i]);
     return {
       port: portOf(stream, axes, isAcross && !isStaged ? 1 : lanes, phases),

@@ -21,17 +21,24 @@ export interface Demand {
   sharedBytesOf(tile: Tile): number;
 }
 
+/** What it costs to read another lane's value. Lanes that are not a team in hardware meet at barriers. */
+export function costOfLanes({ hasTeams, isSoftware }: Backend): "none" | "some" | "much" {
+  if (hasTeams || tuning.assumesTeams) return "none";
+  return isSoftware ? "much" : "some";
+}
+
 /**
  * How many neighbours a thread takes in each round, so that its team's accesses merge without a stage. Each round is
  * joined anew, so this is Infinity unless that is cheap.
  */
-function neighboursFor({ combiner, reduces, sizes, widths }: Demand, { hasTeams }: Backend): number {
+function neighboursFor({ combiner, reduces, sizes, widths }: Demand, backend: Backend): number {
   const { isCostly, grouping, identity } = combiner;
   const [narrowest, widest] = [Math.min(...widths), Math.max(...widths)];
   const isCheap = !isCostly && (grouping === "exact" || identity.length <= 2);
+  const cost = costOfLanes(backend);
   // Across columns, only the stage packs narrow elements into words, and the rounds are many.
-  const suitsColumns = sizes.across === 1 || (narrowest >= 4 && (hasTeams || tuning.takesManyRoundsWithoutTeams));
-  if (reduces || !isCheap || !suitsColumns) return Infinity;
+  const gains = sizes.across === 1 ? cost !== "much" : narrowest >= 4 && cost === "none";
+  if (reduces || !isCheap || !gains) return Infinity;
   const inOneColumn = Math.min(VECTOR_BYTES / narrowest, tuning.sectorBytes / widest);
   return Math.max(inOneColumn / powerAbove(sizes.across), 1);
 }
