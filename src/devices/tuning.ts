@@ -156,7 +156,7 @@ export const tuning = {
   bytesInFlight: 32,
   /** ...in at most this many steps. */
   mostSteps: 8,
-  /** A map this long repays a second launch for its last few elements, so that the rest move in vectors. */
+  /** A map or a portable scan this long repays launches for its last few elements, so that the rest move in vectors. */
   splitTail: 2 ** 22,
   /** Offsets and counts below this take 32 bits. The margin is for those of threads that are past the end. */
   narrowOffsets: 2 ** 31 - 2 ** 22,

@@ -8,13 +8,14 @@ import { canOpen, useGpu } from "../support/gpu.ts";
 const LAYOUTS = [
   { name: "whole vectors", shape: [3, 41_000], dim: 1 },
   { name: "odd lines", shape: [3, 41_001], dim: 1 },
+  { name: "one odd line", shape: [41_001], dim: 0 },
   { name: "lines within a team", shape: [900, 52], dim: 1 },
   { name: "wide rows", shape: [1500, 70], dim: 0 },
   { name: "narrow rows", shape: [2, 20_000, 3], dim: 1 },
 ];
 
 // The runs of a large tensor on a real card, which are taken in rounds or traded.
-const LONG_RUNS = { assumesTeams: true, fullGrid: 1000 };
+const LONG_RUNS = { assumesTeams: true, fullGrid: 1000, splitTail: 1000 };
 
 const LINKS = [
   { link: "a group for each line", thresholds: { sweptBytes: 0 } },

@@ -18,9 +18,10 @@ export interface Relay {
   readonly width: number;
   /** A tile may count as this many, one after another, so that its teams need not wait for each other. */
   readonly legs: number;
-  /** How many lines of tiles there are, and the number of the launch's first tile. */
+  /** How many lines of tiles there are, and the numbers of the launch's first and last tiles. */
   readonly chains: Given;
   readonly first: Given;
+  readonly last: Given;
 }
 
 /** The combiner whose inputs and outputs are the parts of another's states. */

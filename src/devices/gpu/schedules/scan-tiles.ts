@@ -314,7 +314,7 @@ function writeSweep(k: GridBuilder, spec: Bound<TileSpec>, status: Memory, step:
 
 function writeRelay(k: GridBuilder, spec: Bound<TileSpec>, status: Memory, relay: Bound<Relay>): void {
   // The last launch starts with the tiles that the first has left in the cache.
-  const number = k.let("number", relay.totals ? k.index(k.group) : spec.tiles.count.sub(1).sub(k.index(k.group)));
+  const number = k.let("number", relay.totals ? relay.first.add(k.index(k.group)) : relay.last.sub(k.index(k.group)));
   const writer = new TileWriter(k, spec, status, number);
   if (relay.totals) writer.leaveTotals(relay);
   else writer.takeOver(relay);

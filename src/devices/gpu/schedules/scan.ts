@@ -24,6 +24,14 @@ import { inBlocks, walkOf } from "./walk.ts";
 
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
 
+/** What a relay takes: `chains` lines of `chunks` tiles. */
+interface Course extends Pick<Relay, "width" | "legs"> {
+  readonly chunks: number;
+  readonly chains: number;
+  /** Set if the last tile of each line needs launches of its own, so that the others can move in vectors. */
+  readonly isRagged: boolean;
+}
+
 class Scan {
   readonly #streams: readonly Stream[];
   readonly #loops: readonly Loop[];
@@ -70,7 +78,7 @@ class Scan {
     };
     return chunks.size === 1
       ? prepare(chains)
-      : this.#inRelay(combiner, chunks.size, chains, { width: 1, legs: 1 }, prepare);
+      : this.#inRelay(combiner, { chunks: chunks.size, chains, width: 1, legs: 1, isRagged: false }, prepare);
   }
 
   byTiles(combiner: Combiner): Launch {
@@ -86,34 +94,38 @@ class Scan {
       inBlocks(withCounters(loops.lines, 1, 0, 0), sides.lines),
       inBlocks(withCounters(loops.across, 0, 0, 1), sides.across),
     ];
-    const tiles = walkOf([chunks, ...chains]);
+    const [tiles, chainCount] = [walkOf([chunks, ...chains]), stepsOf(chains)];
     const sizes = {
       lines: new Given(loops.lines.size),
       along: new Given(loops.along.size),
       across: new Given(loops.across.size),
     };
     const prepare = (groups: number, links: Pick<TileSpec, "lookback" | "relay" | "sweep" | "lead">): Launch => {
+      const stopsShort = links.relay !== undefined && links.relay.last.given < tiles.count.given - chainCount;
+      const taken = stopsShort ? { ...loops, along: { ...loops.along, size: (chunks.size - 1) * sides.along } } : loops;
       const work = links.relay?.totals ? totallingOf(tile, demand, runtime.backend) : { tile, isRaked: false };
       return byAlignment(this.#streams, (phases) => {
-        const operands = this.#divide(this.#streams.map((_, i) => this.#tiled(i, work.tile, loops, phases)));
+        const operands = this.#divide(this.#streams.map((_, i) => this.#tiled(i, work.tile, taken, phases)));
         const spec = { combiner, reduces, ...work, tiles, sizes, ...links, ...operands };
         return runtime.prepare(tileSchedule, spec, groups);
       });
     };
-    const chainCount = stepsOf(chains);
     const unlinked = { lookback: undefined, relay: undefined, sweep: undefined, lead: undefined };
     if (chunks.size === 1) return prepare(chainCount, unlinked);
     if (runtime.backend.isPortable) {
       const bytesAtOnce = chainCount * GROUP_SIZE * tile.items * this.#busiest((i) => this.#streams[i].width);
-      return chunks.size <= tuning.sweptTiles || bytesAtOnce >= tuning.sweptBytes
-        ? prepare(chainCount, { ...unlinked, sweep: new Given(chainCount) })
-        : this.#inRelay(
-            combiner,
-            chunks.size,
-            chainCount,
-            { width: tile.columns, legs: legsOf(tile, demand) },
-            (groups, relay) => prepare(groups, { ...unlinked, relay }),
-          );
+      if (chunks.size <= tuning.sweptTiles || bytesAtOnce >= tuning.sweptBytes)
+        return prepare(chainCount, { ...unlinked, sweep: new Given(chainCount) });
+      const endsMidVector = demand.widths.some((width) => (loops.along.size * width) % VECTOR_BYTES !== 0);
+      const isRagged = endsMidVector && chainCount * tile.columns === 1 && loops.along.size >= tuning.splitTail;
+      const course = {
+        chunks: chunks.size,
+        chains: chainCount,
+        width: tile.columns,
+        legs: legsOf(tile, demand),
+        isRagged,
+      };
+      return this.#inRelay(combiner, course, (groups, relay) => prepare(groups, { ...unlinked, relay }));
     }
 
     const lookback = lookbackFor(runtime, combiner, chunks.size, chainCount, tile.columns);
@@ -128,9 +140,7 @@ class Scan {
   /** Nothing follows a line's last leg, so a last tile of one leg needs no total. A reduction needs no other tile's results. */
   #inRelay(
     combiner: Combiner,
-    chunks: number,
-    chains: number,
-    { width, legs }: Pick<Relay, "width" | "legs">,
+    { chunks, chains, width, legs, isRagged }: Course,
     prepare: (groups: number, relay: Relay) => Launch,
   ): Launch {
     const { runtime, reduces, scratch } = this;
@@ -138,15 +148,19 @@ class Scan {
     const tables = combiner.identity.map(({ type }) =>
       scratch.take(dtypeStoredAs(type), [totalled * legs, chains * width]),
     );
-    const launch = (totals: boolean, first: number, end: number): Launch =>
-      prepare((end - first) * chains, {
+    const launch = (totals: boolean, first: number, end: number): Launch => {
+      if (isRagged && end === chunks && end - first > 1)
+        return inSequence([launch(totals, first, end - 1), launch(totals, end - 1, end)]);
+      return prepare((end - first) * chains, {
         totals,
         parts: tables.map(tablePort),
         width,
         legs,
         chains: new Given(chains),
         first: new Given(first * chains),
+        last: new Given(end * chains - 1),
       });
+    };
     const carries = { outputs: tables, inputs: tables, dim: 0, combiner: onStates(combiner) };
     return inSequence([
       launch(true, 0, totalled),
@@ -193,21 +207,33 @@ class Scan {
       (tile.runs > 1 ? tableBytes(combiner.identity, tables * Math.min(tile.columns, TEAM_SIZE)) + VECTOR_BYTES : 0);
     const sizes = { along: along.size, across: across.size };
     const [elements, busiestBytes] = [stepsOf(this.#loops), this.#busiest((i) => widths[i])];
-    return { combiner, reduces, sizes, elements, widths, busiestBytes, sharedBytesOf };
+    return { combiner, reduces, sizes, elements, widths, busiestBytes, storedLanes: this.#storedLanes, sharedBytesOf };
+  }
+
+  /** As `Demand` describes it. The views' own offsets are left out, since they must not change the rounding. */
+  get #storedLanes(): number {
+    const [{ offset, width }] = this.#streams;
+    const steps = this.#loops.filter((loop) => loop !== this.#line).map(({ strides }) => strides[0]);
+    const starts = steps.reduce((bits, step) => bits | step, offset + (this.#line.strides[0] < 0 ? width : 0));
+    const isAligned = starts % VECTOR_BYTES === 0;
+    return this.reduces || width < 4 || isAligned ? Infinity : (starts & -starts) / width;
   }
 
   #tiled(i: number, tile: Tile, loops: Directions<Loop>, phases: Phases): Tiled {
     const stream = this.#streams[i];
     const isAcross = this.#isFiner(i, loops.across);
     const inner = isAcross ? loops.across : loops.along;
-    const axes = axesOf([...this.#loops.filter((loop) => loop !== inner), inner], i);
+    const others = this.#loops.filter((loop) => loop !== (isAcross ? inner : this.#line));
+    const axes = axesOf([...others, inner], i);
     const most = Math.min(VECTOR_BYTES / stream.width, tile.together, isAcross ? tile.columns : Infinity);
     const isTotal = this.reduces && i < this.#outputCount;
     const lanes = isTotal ? 1 : widestLanes(stream, axes, most, phases);
-    // A team's accesses merge by themselves across a row of whole words, and along short runs of whole vectors.
+    // A team's accesses merge by themselves across a row of whole words, and along short runs of whole vectors. The
+    // cache merges loads of single words too.
+    const isWhole = lanes === most || (i >= this.#outputCount && stream.width >= 4);
     const merges = isAcross
       ? stream.width >= 4 && tile.columns * stream.width >= tuning.sectorBytes
-      : lanes === most && tile.items * stream.width <= tuning.directRunBytes;
+      : isWhole && tile.items * stream.width <= tuning.directRunBytes;
     const isStaged = !isTotal && tile.together === tile.items && !(merges && this.runtime.backend.isPortable);
     const hasVectorPairs = stream.width >= 4 && lanes * stream.width === VECTOR_BYTES && tile.together > lanes;
     const hasNeighbours = tile.columns === 1 && tile.runs > 1 && costOfLanes(this.runtime.backend) !== "much";

@@ -18,6 +18,8 @@ export interface Demand {
   /** The bytes in an element of each operand, and the most of those that are on their way at once. */
   readonly widths: readonly number[];
   readonly busiestBytes: number;
+  /** If lines start within vectors, how many elements of the first output one store can take. Otherwise Infinity. */
+  readonly storedLanes: number;
   sharedBytesOf(tile: Tile): number;
 }
 
@@ -31,7 +33,7 @@ export function costOfLanes({ hasTeams, isSoftware }: Backend): "none" | "some" 
  * How many neighbours a thread takes in each round, so that its team's accesses merge without a stage. Each round is
  * joined anew, so this is Infinity unless that is cheap.
  */
-function neighboursFor({ combiner, reduces, sizes, widths }: Demand, backend: Backend): number {
+function neighboursFor({ combiner, reduces, sizes, widths, storedLanes }: Demand, backend: Backend): number {
   const { isCostly, grouping, identity } = combiner;
   const [narrowest, widest] = [Math.min(...widths), Math.max(...widths)];
   const isCheap = !isCostly && (grouping === "exact" || identity.length <= 2);
@@ -40,11 +42,12 @@ function neighboursFor({ combiner, reduces, sizes, widths }: Demand, backend: Ba
   const gains = sizes.across === 1 ? cost !== "much" : narrowest >= 4 && cost === "none";
   if (reduces || !isCheap || !gains) return Infinity;
   const inOneColumn = Math.min(VECTOR_BYTES / narrowest, tuning.sectorBytes / widest);
+  if (sizes.across === 1) return cost === "none" ? Math.min(inOneColumn, storedLanes) : inOneColumn;
   return Math.max(inOneColumn / powerAbove(sizes.across), 1);
 }
 
 export function tileFor(demand: Demand, backend: Backend): Tile {
-  const { combiner, sizes, elements, busiestBytes } = demand;
+  const { combiner, sizes, elements, busiestBytes, storedLanes } = demand;
   const { along, across } = sizes;
   const mostRuns = GROUP_SIZE / Math.min(powerAbove(across), TEAM_SIZE);
   const isThin = backend.isPortable && 4 * across < tuning.sectorBytes;
@@ -56,8 +59,10 @@ export function tileFor(demand: Demand, backend: Backend): Tile {
     return { lines: GROUP_SIZE / (runs * columns), runs, columns, items, together };
   };
 
+  // Runs that are stored a word at a time are best kept to a sector.
+  const directBytes = Math.min(tuning.directRunBytes, across === 1 ? storedLanes * tuning.sectorBytes : Infinity);
   let most = Math.min(
-    powerBelow((isThin ? tuning.directRunBytes : tuning.runBytes) / busiestBytes),
+    powerBelow((isThin ? directBytes : tuning.runBytes) / busiestBytes),
     combiner.isCostly ? tuning.costlyRun : tuning.longestRun,
     // A line takes a second round only once it has a whole team.
     Math.max(neighbours, powerAbove((along * powerAbove(across)) / TEAM_SIZE)),
