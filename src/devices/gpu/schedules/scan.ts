@@ -25,7 +25,7 @@ import { inBlocks, walkOf } from "./walk.ts";
 const withCounters = (loop: Loop, ...steps: number[]): Loop => ({ ...loop, strides: [...loop.strides, ...steps] });
 
 /** What a relay takes: `chains` lines of `chunks` tiles. */
-interface Course extends Pick<Relay, "width" | "legs"> {
+interface Track extends Pick<Relay, "width" | "legs"> {
   readonly chunks: number;
   readonly chains: number;
   /** Set if the last tile of each line needs launches of its own, so that the others can move in vectors. */
@@ -118,14 +118,14 @@ class Scan {
         return prepare(chainCount, { ...unlinked, sweep: new Given(chainCount) });
       const endsMidVector = demand.widths.some((width) => (loops.along.size * width) % VECTOR_BYTES !== 0);
       const isRagged = endsMidVector && chainCount * tile.columns === 1 && loops.along.size >= tuning.splitTail;
-      const course = {
+      const track = {
         chunks: chunks.size,
         chains: chainCount,
         width: tile.columns,
         legs: legsOf(tile, demand),
         isRagged,
       };
-      return this.#inRelay(combiner, course, (groups, relay) => prepare(groups, { ...unlinked, relay }));
+      return this.#inRelay(combiner, track, (groups, relay) => prepare(groups, { ...unlinked, relay }));
     }
 
     const lookback = lookbackFor(runtime, combiner, chunks.size, chainCount, tile.columns);
@@ -140,7 +140,7 @@ class Scan {
   /** Nothing follows a line's last leg, so a last tile of one leg needs no total. A reduction needs no other tile's results. */
   #inRelay(
     combiner: Combiner,
-    { chunks, chains, width, legs, isRagged }: Course,
+    { chunks, chains, width, legs, isRagged }: Track,
     prepare: (groups: number, relay: Relay) => Launch,
   ): Launch {
     const { runtime, reduces, scratch } = this;
